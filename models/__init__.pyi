@@ -1,0 +1,10 @@
+from .building import build_environment as build_environment
+from .environment import Environment as Environment
+from .environment import Transition as Transition
+from .errors import InputError as InputError
+from .errors import NoPlanError as NoPlanError
+from .plan import Plan as Plan
+from .problem import Problem as Problem
+from .problem import make_problem as make_problem
+from .readers import load_environment as load_environment
+from .scenario import Scenario as Scenario

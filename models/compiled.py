@@ -1,0 +1,132 @@
+"""How kernels are compiled and cached, and the environment as they see it."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import is_jitted
+
+from .environment import Environment
+from .types import Floats, Indices
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Kernels never allocate, so they can do without reference counts, which would cost more than
+# the work in most of them.
+_FLAGS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+_INLINE_FLAGS: dict[str, Any] = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile, on first use, a function that Python calls."""
+    # numba's cache does not notice a change to a callee in another file. Its files are named
+    # after the function, so a name that covers those files can never meet stale code.
+    function.__qualname__ += "_" + _fingerprint(function)
+    try:
+        return cast(_Function, numba.njit(cache=True, **_FLAGS)(function))
+    except RuntimeError:  # No folder can hold the cache, as in a read-only install.
+        return cast(_Function, numba.njit(**_FLAGS)(function))
+
+
+def inline(function: _Function) -> _Function:
+    """Compile a function that only kernels call."""
+    function.__qualname__ += "_" + _fingerprint(function)
+    return cast(_Function, numba.njit(**_INLINE_FLAGS)(function))
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    callees = {
+        value.py_func.__qualname__[-8:]
+        for value in function.__globals__.values()
+        if is_jitted(value) and value.py_func.__module__ != function.__module__
+    }
+    text = _digest(function.__code__.co_filename) + "".join(sorted(callees))
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+@cache
+def _digest(filename: str) -> str:
+    return hashlib.sha256(Path(filename).read_bytes()).hexdigest()
+
+
+class Graph(NamedTuple):
+    """An `Environment`'s arrays. State S stands for the end, so value arrays hold S + 1 entries.
+
+    Indices are unsigned, which spares numba its check for negative ones.
+    """
+
+    first_edge: Indices
+    source: Indices
+    first_outcome: Indices
+    onward: Indices
+    probability: Floats
+    outcome_reward: Floats
+    reward: Floats
+    discount: float
+    deterministic: bool
+    acyclic: bool
+    depth: int
+
+
+def indices(array: Any) -> Indices:
+    return np.ascontiguousarray(array, dtype=np.uint32)
+
+
+@lru_cache(maxsize=8)
+def graph_of(environment: Environment) -> Graph:
+    return Graph(
+        indices(environment.first_edge),
+        indices(environment.source),
+        indices(environment.first_outcome),
+        indices(environment.onward),
+        environment.probability,
+        environment.outcome_reward,
+        environment.reward,
+        float(environment.discount),
+        environment.deterministic,
+        environment.acyclic,
+        environment.depth,
+    )
+
+
+@inline
+def plain(index: Any) -> int:
+    """An index as a 64-bit integer. numba compiles a callee anew for each other kind, and turns
+    a mix of signed and unsigned integers into floats."""
+    return np.int64(index)  # pyright: ignore[reportReturnType]
+
+
+@inline
+def span(graph: Graph, state: int) -> tuple[int, int]:
+    """A state's first edge, and the one after its last."""
+    return plain(graph.first_edge[state]), plain(graph.first_edge[state + 1])
+
+
+@inline
+def ahead(graph: Graph, edge: int, values: Floats) -> float:
+    """The discounted mean of (S + 1,) `values` over the states that follow `edge`."""
+    if graph.deterministic:
+        return graph.discount * float(values[graph.onward[edge]])
+    total = 0.0
+    for outcome in range(graph.first_outcome[edge], graph.first_outcome[edge + 1]):
+        total += graph.probability[outcome] * values[graph.onward[outcome]]
+    return graph.discount * float(total)
+
+
+@inline
+def send(graph: Graph, edge: int, amount: float, totals: Floats) -> None:
+    """Share `amount` among the (S + 1,) `totals` of the states that follow `edge`."""
+    if graph.deterministic:
+        totals[graph.onward[edge]] += amount
+    else:
+        for outcome in range(graph.first_outcome[edge], graph.first_outcome[edge + 1]):
+            totals[graph.onward[outcome]] += amount * graph.probability[outcome]

@@ -1,0 +1,107 @@
+"""A plan: which rule spends the budget when, and what the victim is meant to do meanwhile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .errors import InputError
+from .problem import Problem
+from .rules import IDLE, ByValue, PathRule, Rule
+from .types import Floats, Ints, Route
+
+
+@dataclass(frozen=True)
+class Phase:
+    """A stretch of episodes, after the warm start, in which `route` is greedy."""
+
+    route: Route
+    episodes: int
+
+
+@dataclass(frozen=True)
+class Block:
+    """A stretch of episodes with one rule for exploiting episodes and one for exploring ones.
+
+    `route` is meant to be greedy in it, and is empty in the warm start.
+    """
+
+    episodes: int
+    exploit: Rule = IDLE
+    explore: Rule = IDLE
+    route: Route = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback(ByValue):
+    """What the attacker needs in order to steer by its own copy of the victim's table.
+
+    It forecasts the rest of the run from that copy, with each block's planned (J, E) `visits` per
+    episode and mean `shifts` per visit. Row i asks that edge `leader[i]` lead edge `rival[i]` at
+    the end of block `block[i]`, and costs `stake[i] · exp(-lead / spread)`. The spread is
+    `sharpness` (in units of B) plus `caution` times the sampling noise still to come. Each episode
+    then spends δ on the edge that lowers the total cost most.
+    """
+
+    visits: Floats
+    shifts: Floats
+    block: Ints
+    leader: Ints
+    rival: Ints
+    stake: Floats
+    sharpness: float
+    caution: float
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """An attack on one problem. The last block goes on if the victim trains for longer."""
+
+    problem: Problem
+    target: Route
+    phases: tuple[Phase, ...]
+    blocks: tuple[Block, ...]
+    feedback: Feedback | None = None
+
+    def __post_init__(self) -> None:
+        if self.ends[-1:].sum() != self.problem.scenario.total:
+            raise InputError("the blocks do not add up to the scenario's episodes.")
+        for rule in self.rules:
+            rule.check(self.problem)
+        if self.feedback is not None:
+            PathRule().check(self.problem)
+
+    def __repr__(self) -> str:
+        return f"Plan({len(self.phases)} phases, {len(self.blocks)} blocks)"
+
+    @property
+    def ends(self) -> Ints:
+        """(J,) the episode at which each block ends."""
+        return np.cumsum([block.episodes for block in self.blocks], dtype=np.int64)
+
+    @property
+    def rules(self) -> list[Rule]:
+        """The distinct rules."""
+        return list({id(r): r for b in self.blocks for r in (b.exploit, b.explore)}.values())
+
+
+def steady_plan(problem: Problem, rule: Rule, target: Route) -> Plan:
+    """A plan that applies one rule from the first episode to the last."""
+    scenario = problem.scenario
+    phases = (Phase(target, scenario.episodes),) if scenario.episodes else ()
+    lengths = filter(None, (scenario.warm, scenario.episodes))
+    return Plan(problem, target, phases, tuple(Block(n, rule, rule) for n in lengths))
+
+
+def rescaled(phases: Sequence[Phase], episodes: int) -> list[Phase]:
+    """`phases`, in the same proportions, lasting `episodes` in all and at least one each."""
+    return with_lengths(phases, np.array([phase.episodes for phase in phases], float), episodes)
+
+
+def with_lengths(phases: Sequence[Phase], sizes: Floats, episodes: int) -> list[Phase]:
+    """The routes of `phases`, sharing `episodes` in proportion to `sizes`."""
+    if len(phases) == 1:
+        return [Phase(phases[0].route, episodes)]
+    ends = np.round(np.cumsum(sizes) / sizes.sum() * (episodes - len(sizes)))
+    lengths = np.diff(ends, prepend=0).astype(int) + 1
+    return [Phase(phase.route, int(n)) for phase, n in zip(phases, lengths, strict=True)]

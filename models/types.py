@@ -1,0 +1,15 @@
+"""Names for the array types."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[Any]
+"""float64; numpy's stubs lose that through most operations."""
+Ints = NDArray[np.int64]
+Indices = NDArray[np.uint32]
+Flags = NDArray[np.bool_]
+
+Route = tuple[int, ...]
+"""Edge ids, at most one for each state: a path on a DAG, and a partial policy elsewhere."""
