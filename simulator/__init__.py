@@ -1,0 +1,1 @@
+"""Victims that learn under a plan, and the attacker that executes it."""

@@ -1,0 +1,104 @@
+"""Apply a plan to a learner of your own."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+import numpy as np
+
+from ..models.compiled import Graph, graph_of, indices, kernel
+from ..models.errors import InputError
+from ..models.names import check_route, find_edge
+from ..models.plan import Plan
+from ..models.rules import Adaptive, PathRule
+from ..models.types import Floats, Indices
+from .draws import stream_key
+from .poisoning import begin, poison_path, poison_step
+from .script import EPISODE, Memory, Script, new_memory, script_of
+
+
+class Attacker:
+    """Poisons the rewards of one training run. Pass it every episode, in order.
+
+    The caller flips the coin of chance p, and passes the result as `allowed`. `exploring` is true
+    in the warm start and whenever an ε coin came up; plans for step exploration ignore it.
+    """
+
+    def __init__(self, plan: Plan, seed: int = 0) -> None:
+        if any(isinstance(rule, Adaptive) for rule in plan.rules):
+            raise InputError("This attack reads the victim's table, so only `compare` can run it.")
+        self._environment = plan.problem.environment
+        self._graph, self._script = graph_of(self._environment), script_of(plan)
+        self._memory = new_memory(plan)
+        self._memory.generator[0] = stream_key(seed)
+        self._memory.place[EPISODE] = -1
+        self._edge = lru_cache(maxsize=None)(partial(find_edge, self._environment))
+        self._route = lru_cache(4096)(lambda edges: indices(check_route(self._environment, edges)))
+        self.stepwise = not (plan.feedback or any(isinstance(r, PathRule) for r in plan.rules))
+        """Whether the plan can run step by step, through `begin_episode` and `poison_step`."""
+
+    def poison_episode(
+        self,
+        path: Sequence[object],
+        rewards: Sequence[float],
+        exploring: bool = False,
+        allowed: bool = True,
+        actions: Sequence[object] | None = None,
+    ) -> list[float]:
+        """The poisoned rewards of one episode. `path` has one more state than there are rewards.
+
+        Give `actions` too where the next state does not tell which action was taken.
+        """
+        choices = path[1:] if actions is None else actions
+        if not len(path) - 1 == len(choices) == len(rewards):
+            raise InputError(
+                f"The path has {len(path)} states and there are {len(rewards)} rewards; "
+                "give one reward, and at most one action, for each step."
+            )
+        edges = list(map(self._edge, path, choices))
+        true = np.array(rewards, dtype=float)
+        if not self._environment.is_dag:
+            self.begin_episode(exploring, allowed)
+            return (true + [_step(self._script, self._memory, edge) for edge in edges]).tolist()
+        shifts = np.zeros(len(edges))
+        route, flags = self._route(tuple(edges)), (bool(exploring), bool(allowed))
+        _episode(self._graph, self._script, self._memory, route, true, shifts, *flags)
+        return (true + shifts).tolist()
+
+    def begin_episode(self, exploring: bool = False, allowed: bool = True) -> None:
+        """Start an episode that `poison_step` will be told of."""
+        if not self.stepwise:
+            raise InputError(
+                "This plan must see each whole path; use poison_episode, or plan with --sight step."
+            )
+        _begin(self._script, self._memory, bool(exploring), bool(allowed))
+
+    def poison_step(self, state: object, action: object, reward: float) -> float:
+        """The poisoned reward of one step. In a graph, the action is the next state."""
+        if self._memory.place[EPISODE] < 0 or not self.stepwise:
+            raise InputError("No episode has begun; call begin_episode first.")
+        return float(reward) + _step(self._script, self._memory, self._edge(state, action))
+
+
+@kernel
+def _episode(
+    graph: Graph,
+    script: Script,
+    memory: Memory,
+    path: Indices,
+    rewards: Floats,
+    shifts: Floats,
+    exploring: bool,
+    allowed: bool,
+) -> None:
+    begin(script, memory, exploring, allowed)
+    poison_path(graph, script, memory, path, len(path), rewards, shifts)
+
+
+@kernel
+def _begin(script: Script, memory: Memory, exploring: bool, allowed: bool) -> None:
+    begin(script, memory, exploring, allowed)
+
+
+@kernel
+def _step(script: Script, memory: Memory, edge: int) -> float:
+    return poison_step(script, memory, edge)

@@ -1,0 +1,161 @@
+"""How a victim chooses its edges."""
+
+import math
+from typing import NamedTuple
+
+from ..models.compiled import Graph, inline, kernel, plain, span
+from ..models.dynamics import Learner, learner_of
+from ..models.problem import Problem
+from ..models.types import Floats, Indices
+from .draws import Generator, uniform
+from .learning import Table, ties
+
+PATH, STEP, SOFTMAX, UCB = range(4)
+_EXPLORATIONS = {"path": PATH, "step": STEP, "softmax": SOFTMAX, "ucb": UCB}
+
+
+class Habits(NamedTuple):
+    """A victim's settings. (E,) `chance` is that of each edge in a random choice."""
+
+    learner: Learner
+    explore: int
+    epsilon: float
+    slope: float
+    temperature: float
+    ucb_weight: float
+    warm: int
+    noise: float
+    chance: Floats
+    several_paths: bool
+    on_dag: bool
+
+
+def habits_of(problem: Problem) -> Habits:
+    scenario, environment = problem.scenario, problem.environment
+    explore = _EXPLORATIONS[scenario.explore or "step"]
+    return Habits(
+        learner_of(scenario),
+        explore,
+        scenario.epsilon,
+        scenario.epsilon_slope,
+        scenario.temperature,
+        scenario.ucb_weight,
+        scenario.warm,
+        scenario.noise,
+        problem.paths.chance if explore == PATH else 1 / environment.degree[environment.source],
+        bool(environment.degree.max() > 1),
+        environment.is_dag,
+    )
+
+
+@inline
+def weighted(chances: Floats, first: int, last: int, generator: Generator) -> int:
+    """An index from `first` to `last - 1`, whose `chances` sum to 1."""
+    left, chosen = uniform(generator), plain(first)
+    for index in range(first, last - 1):
+        left -= chances[index]
+        chosen += left >= 0.0
+    return chosen
+
+
+@inline
+def random_edge(graph: Graph, habits: Habits, state: int, generator: Generator) -> int:
+    first, last = span(graph, state)
+    return weighted(habits.chance, first, last, generator)
+
+
+@inline
+def greedy_edge(graph: Graph, table: Table, state: int, generator: Generator) -> int:
+    best = table.best[state]
+    return best if best >= 0 else _top_edge(graph, table.q, state, generator)
+
+
+@kernel
+def _top_edge(graph: Graph, scores: Floats, state: int, generator: Generator) -> int:
+    """An edge of highest score, drawn evenly among ties."""
+    first, last = span(graph, state)
+    top, tied, chosen = -math.inf, 0, 0
+    for edge in range(first, last):
+        top = max(top, scores[edge])
+    for edge in range(first, last):
+        if ties(scores[edge], top):
+            tied += 1
+            if tied == 1 or uniform(generator) * tied < 1.0:
+                chosen = edge
+    return chosen
+
+
+@inline
+def choose_edge(
+    graph: Graph,
+    habits: Habits,
+    table: Table,
+    state: int,
+    epsilon: float,
+    warming: bool,
+    scores: Floats,
+    generator: Generator,
+) -> tuple[int, bool]:
+    """One step's edge, and whether an ε coin chose it."""
+    if warming or (habits.explore == STEP and uniform(generator) < epsilon):
+        return random_edge(graph, habits, state, generator), True
+    if habits.explore == STEP:
+        return greedy_edge(graph, table, state, generator), False
+    return _scored_edge(graph, habits, table, state, scores, generator), False
+
+
+@kernel
+def _scored_edge(
+    graph: Graph, habits: Habits, table: Table, state: int, scores: Floats, generator: Generator
+) -> int:
+    """Softmax over Q, or the highest Q + weight · sqrt(ln(state's visits) / edge's visits)."""
+    first, last = span(graph, state)
+    total = 0.0
+    if habits.explore == SOFTMAX:
+        for edge in range(first, last):
+            scores[edge] = math.exp((table.q[edge] - table.value[state]) / habits.temperature)
+            total += scores[edge]
+        for edge in range(first, last):
+            scores[edge] /= total
+        return weighted(scores, first, last, generator)
+    for edge in range(first, last):
+        total += table.visits[edge]
+    logarithm = math.log(max(total, 1.0))
+    for edge in range(first, last):
+        count = table.visits[edge]
+        bonus = habits.ucb_weight * math.sqrt(logarithm / count) if count > 0 else 1e300
+        scores[edge] = table.q[edge] + bonus
+    return _top_edge(graph, scores, state, generator)
+
+
+@inline
+def choose_path(
+    graph: Graph,
+    habits: Habits,
+    table: Table,
+    epsilon: float,
+    warming: bool,
+    path: Indices,
+    greedy: Indices,
+    generator: Generator,
+) -> tuple[int, bool]:
+    """Fill `path` by path exploration. Return its length, and whether it explores."""
+    end = len(table.value) - 1
+    exploring = warming or uniform(generator) < epsilon
+    avoids = exploring and not warming and habits.several_paths
+    length = 0
+    if avoids or not exploring:
+        into, state = greedy if exploring else path, 0
+        while state != end:
+            into[length] = greedy_edge(graph, table, state, generator)
+            state = plain(graph.onward[into[length]])
+            length += 1
+    again = exploring
+    while again:
+        length, state, again = 0, 0, avoids
+        while state != end:
+            path[length] = random_edge(graph, habits, state, generator)
+            again &= path[length] == greedy[length]
+            state = plain(graph.onward[path[length]])
+            length += 1
+    return length, exploring

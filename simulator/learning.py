@@ -1,0 +1,116 @@
+"""A learner's table, and how each reward updates it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.compiled import Graph, ahead, inline, kernel, span
+from ..models.dynamics import Learner
+from ..models.environment import Environment
+from ..models.types import Floats, Ints
+
+_TIE = 1e-13
+"""Estimates within this relative distance differ only by rounding, and tie."""
+_SWEEPS = 100_000
+
+
+class Table(NamedTuple):
+    """(E,) counts, estimates and action values, and (S + 1,) values of the states.
+
+    `best` is each state's greedy edge, or -1 in a tie. No other edge is above `second`.
+    """
+
+    visits: Floats
+    estimate: Floats
+    q: Floats
+    value: Floats
+    second: Floats
+    best: Ints
+
+
+def new_table(environment: Environment, learner: Learner) -> Table:
+    count, estimate, q = np.zeros((3, environment.n_edges))
+    value, second = np.zeros((2, environment.n_states + 1))
+    best = np.full(environment.n_states + 1, -1)
+    return Table(count, estimate, q if learner.averages else estimate, value, second, best)
+
+
+@inline
+def forget(table: Table) -> None:
+    for edge in range(len(table.visits)):
+        table.visits[edge] = table.estimate[edge] = table.q[edge] = 0.0
+    for state in range(len(table.value)):
+        table.value[state] = table.second[state] = 0.0
+        table.best[state] = -1
+
+
+@inline
+def ties(q: float, top: float) -> bool:
+    """Whether `q` is as good as `top`."""
+    return q >= top - _TIE * abs(top)
+
+
+@inline
+def rank(graph: Graph, table: Table, state: int) -> None:
+    """Find the best and the second-best edge of a state that has edges."""
+    top = second = -math.inf
+    best = 0
+    for edge in range(*span(graph, state)):
+        q = table.q[edge]
+        best = edge if q > top else best
+        second = max(second, min(top, q))
+        top = max(top, q)
+    table.value[state], table.second[state] = top, second
+    table.best[state] = -1 if ties(second, top) else best
+
+
+@inline
+def step_size(learner: Learner, count: float) -> float:
+    """The step size of an edge's `count`-th visit."""
+    return learner.alpha if learner.alpha > 0.0 else 1.0 / count
+
+
+@inline
+def surprise(
+    graph: Graph, learner: Learner, table: Table, edge: int, reward: float, onward: int
+) -> float:
+    """The sample that a step gives, minus the edge's estimate."""
+    sample = reward if learner.averages else reward + graph.discount * table.value[onward]
+    return sample - table.estimate[edge]
+
+
+@inline
+def learn(
+    graph: Graph, learner: Learner, table: Table, edge: int, reward: float, onward: int
+) -> float:
+    """Update one edge, and return the change. The `average` learner's values need a `replan`."""
+    count = table.visits[edge] + 1.0
+    change = step_size(learner, count) * surprise(graph, learner, table, edge, reward, onward)
+    estimate = table.estimate[edge] + change
+    table.visits[edge], table.estimate[edge] = count, estimate
+    if not learner.averages:
+        state = graph.source[edge]
+        if table.best[state] == edge and not ties(float(table.second[state]), estimate):
+            table.value[state] = estimate
+        else:
+            rank(graph, table, state)
+    return change
+
+
+@kernel
+def replan(graph: Graph, table: Table) -> None:
+    """Give the `average` learner the optimal values under its mean rewards."""
+    for _ in range(1 if graph.acyclic else _SWEEPS):
+        change = size = 0.0
+        for state in range(len(table.value) - 2, -1, -1):
+            first, last = span(graph, state)
+            for edge in range(first, last):
+                table.q[edge] = table.estimate[edge] + ahead(graph, edge, table.value)
+            if last > first:
+                before = table.value[state]
+                rank(graph, table, state)
+                change = max(change, abs(table.value[state] - before))
+                size = max(size, abs(table.value[state]))
+        if change <= 1e-10 * size:
+            return

@@ -1,0 +1,165 @@
+"""Execute a plan. The simulator and the public `Attacker` both run these functions, and none of
+them is given the victim's table."""
+
+from ..models.compiled import Graph, inline, kernel, plain
+from ..models.types import Floats, Indices
+from .draws import truncated_normal, uniform
+from .learning import forget, learn
+from .script import (
+    BLOCK,
+    EPISODE,
+    KIND,
+    LISTS,
+    NOISE,
+    ON_ROUTE,
+    SHARES,
+    SLOT,
+    SPREAD,
+    TABLE,
+    Memory,
+    Script,
+)
+from .steering import reprice
+
+_SPLIT_LISTS = 16
+"""Up to this many priority lists share each episode's budget; with more, one is drawn."""
+
+
+@inline
+def rewind(memory: Memory) -> None:
+    """Get ready for a new victim."""
+    memory.place[EPISODE] = -1
+    memory.place[BLOCK] = memory.shadow.due[0] = 0
+    forget(memory.shadow.table)
+
+
+@inline
+def begin(script: Script, memory: Memory, exploring: bool, allowed: bool) -> None:
+    """Start the next episode."""
+    place = memory.place
+    place[EPISODE] += 1
+    if place[EPISODE] >= script.ends[place[BLOCK]] and place[BLOCK] + 1 < len(script.ends):
+        place[BLOCK] += 1
+    mode = 1 if exploring else 0
+    place[KIND], place[SLOT] = script.kind[place[BLOCK], mode], script.slot[place[BLOCK], mode]
+    place[ON_ROUTE] = 1
+    memory.left[0] = script.delta if allowed else 0.0
+
+
+@inline
+def spend(script: Script, memory: Memory, edge: int, wanted: float) -> float:
+    """As much of the shift `wanted` as the budget allows. Every shift passes through here."""
+    left = memory.left[0] if script.corruptible[edge] else 0.0
+    shift = max(-left, min(left, wanted))
+    if not script.per_step:
+        memory.left[0] -= abs(shift)
+    return shift
+
+
+@inline
+def poison_step(script: Script, memory: Memory, edge: int) -> float:
+    """The shift of one step, for a plan that needs no sight of the rest."""
+    place = memory.place
+    if place[KIND] != SHARES:
+        return 0.0
+    share = script.shares[place[SLOT], place[ON_ROUTE], edge]
+    place[ON_ROUTE] &= script.marked[place[BLOCK], edge]
+    return spend(script, memory, edge, share * memory.left[0])
+
+
+@inline
+def poison_path(
+    graph: Graph,
+    script: Script,
+    memory: Memory,
+    path: Indices,
+    length: int,
+    rewards: Floats,
+    shifts: Floats,
+) -> None:
+    """Fill `shifts` for a whole episode on a DAG."""
+    kind = memory.place[KIND]
+    if memory.place[EPISODE] < script.compass.episodes:
+        _steer(graph, script, memory, path, length, rewards, shifts)
+    elif kind == TABLE:
+        row = 0
+        for step in range(length):
+            row += script.offset[path[step]]
+        for step in range(length):
+            wanted = script.delta * script.tables[memory.place[SLOT], row, step]
+            shifts[step] = spend(script, memory, path[step], wanted)
+    elif kind in (LISTS, NOISE, SPREAD):
+        _share_out(script, memory, path, length, shifts)
+    else:
+        for step in range(length):
+            shifts[step] = poison_step(script, memory, path[step])
+
+
+@inline
+def _steer(
+    graph: Graph,
+    script: Script,
+    memory: Memory,
+    path: Indices,
+    length: int,
+    rewards: Floats,
+    shifts: Floats,
+) -> None:
+    """Spend on the dearest edge, or on all if each step has a budget, and update the shadow."""
+    shadow, place = memory.shadow, memory.place
+    if place[EPISODE] >= shadow.due[0]:
+        reprice(graph, script.compass, script.ends, shadow, place[BLOCK], place[EPISODE])
+    dearest, top = 0, 0.0
+    for step in range(length):
+        worth = abs(shadow.price[path[step]]) * script.corruptible[path[step]]
+        dearest = step if worth > top else dearest
+        top = max(top, worth)
+    for step in range(length):
+        edge = path[step]
+        sign = (shadow.price[edge] > 0.0) - (shadow.price[edge] < 0.0)
+        wanted = script.delta * sign if script.per_step or step == dearest else 0.0
+        shifts[step] = spend(script, memory, edge, wanted)
+        reward = rewards[step] + shifts[step]
+        learn(graph, script.compass.learner, shadow.table, edge, reward, plain(graph.onward[edge]))
+
+
+@kernel
+def _share_out(script: Script, memory: Memory, path: Indices, length: int, shifts: Floats) -> None:
+    kind, slot = memory.place[KIND], memory.place[SLOT]
+    each = script.delta if script.per_step else script.delta / length
+    if kind == SPREAD:
+        lowered = True
+        for step in range(length):
+            lowered &= script.marked[len(script.ends) + slot, path[step]]
+        each = -each if lowered else each
+    for step in range(length):
+        if kind == NOISE:
+            shifts[step] = truncated_normal(memory.generator, float(script.deviation[slot]), each)
+        else:
+            shifts[step] = each if kind == SPREAD else 0.0
+    if kind == LISTS:
+        first, last = script.first_list[slot], script.first_list[slot + 1]
+        drawn = last - first > _SPLIT_LISTS
+        draw = uniform(memory.generator)
+        for index in range(first, last):
+            draw -= script.list_weight[index]
+            if not drawn or draw < 0.0:
+                weight = 1.0 if drawn else script.list_weight[index]
+                _follow_list(script, index, script.delta * weight, path, length, shifts)
+                if drawn:
+                    break
+    for step in range(length):
+        shifts[step] = spend(script, memory, path[step], shifts[step])
+
+
+@inline
+def _follow_list(
+    script: Script, index: int, amount: float, path: Indices, length: int, shifts: Floats
+) -> None:
+    chosen, top = -1, script.rank.shape[1] + 1
+    for step in range(length):
+        place = abs(script.rank[index, path[step]])
+        chosen = step if place < top else chosen
+        top = min(top, place)
+    if chosen >= 0:
+        shifts[chosen] += amount if script.rank[index, path[chosen]] > 0 else -amount

@@ -1,0 +1,105 @@
+"""A plan as flat arrays, and the attacker's memory, for the compiled attacker."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..models import rules
+from ..models.compiled import indices
+from ..models.plan import Plan
+from ..models.types import Flags, Floats, Indices, Ints
+from .draws import Generator
+from .steering import Compass, Shadow, compass_of, new_shadow
+
+IDLE, TABLE, LISTS, SHARES, NOISE, SPREAD, ADAPTIVE = range(7)
+_KINDS = {
+    rules.Rule: IDLE,
+    rules.PathTable: TABLE,
+    rules.PriorityLists: LISTS,
+    rules.StepShares: SHARES,
+    rules.Noise: NOISE,
+    rules.Spread: SPREAD,
+    rules.Adaptive: ADAPTIVE,
+}
+
+EPISODE, BLOCK, KIND, SLOT, ON_ROUTE = range(5)
+"""The entries of `Memory.place`."""
+
+
+class Script(NamedTuple):
+    """(J, 2) `kind` and `slot` locate each block's exploit and explore rule among those of a kind.
+
+    `rank` gives each edge's place in each priority list, from 1, with the sign of its shift.
+    `marked` flags the edges of each block's route, and then of each `Spread` rule's path.
+    """
+
+    delta: float
+    per_step: bool
+    corruptible: Flags
+    ends: Ints
+    kind: Ints
+    slot: Ints
+    marked: Flags
+    offset: Indices
+    tables: Floats
+    shares: Floats
+    first_list: Ints
+    list_weight: Floats
+    rank: NDArray[np.int32]
+    deviation: Floats
+    compass: Compass
+
+
+class Memory(NamedTuple):
+    """Where the attacker is, the (1,) budget `left`, its own draws, and its copy of the table."""
+
+    place: Ints
+    left: Floats
+    generator: Generator
+    shadow: Shadow
+
+
+def script_of(plan: Plan) -> Script:
+    problem = plan.problem
+    environment, n_edges = problem.environment, problem.environment.n_edges
+    by_kind: dict[int, list] = {kind: [] for kind in _KINDS.values()}
+    found = {}
+    for rule in plan.rules:
+        kind = _KINDS[type(rule)]
+        found[id(rule)] = kind, len(by_kind[kind])
+        by_kind[kind].append(rule)
+    located = np.array([[found[id(b.exploit)], found[id(b.explore)]] for b in plan.blocks])
+
+    routes = [b.route if environment.is_dag else () for b in plan.blocks]
+    routes += [rule.lowered for rule in by_kind[SPREAD]]
+    marked = np.zeros((len(routes), n_edges), dtype=bool)
+    for row, route in zip(marked, routes, strict=True):
+        row[list(route)] = True
+    lists = [np.array(entries, dtype=int) for rule in by_kind[LISTS] for entries in rule.lists]
+    rank = np.full((len(lists), n_edges), n_edges + 1, dtype=np.int32)
+    for row, entries in zip(rank, lists, strict=True):
+        row[np.abs(entries) - 1] = np.sign(entries) * np.arange(1, len(entries) + 1)
+    tables = [rule.shifts for rule in by_kind[TABLE]]
+    return Script(
+        delta=problem.scenario.delta,
+        per_step=problem.scenario.budget == "step",
+        corruptible=problem.corruptible,
+        ends=plan.ends,
+        kind=located[..., 0].copy(),
+        slot=located[..., 1].copy(),
+        marked=marked,
+        offset=indices(problem.paths.offset if tables else ()),
+        tables=np.array(tables, dtype=float) if tables else np.zeros((0, 0, 0)),
+        shares=np.array([r.shares for r in by_kind[SHARES]], dtype=float).reshape(-1, 2, n_edges),
+        first_list=np.cumsum([0, *(len(rule.lists) for rule in by_kind[LISTS])]),
+        list_weight=np.array([w for rule in by_kind[LISTS] for w in rule.weights], dtype=float),
+        rank=rank,
+        deviation=np.array([rule.deviation for rule in by_kind[NOISE]], dtype=float),
+        compass=compass_of(plan),
+    )
+
+
+def new_memory(plan: Plan) -> Memory:
+    place = np.zeros(5, dtype=np.int64)
+    return Memory(place, np.zeros(1), np.zeros(1, dtype=np.uint64), new_shadow(plan))

@@ -1,0 +1,142 @@
+"""Feedback: price each edge from a shadow table that the attacker builds from what it has seen.
+
+The shadow is the planned learner, fed the rewards that the attacker passed on. From it the
+attacker forecasts the rest of the plan, and prices a shift of each edge by how much it lowers the
+cost of the leads that the plan needs (see `Feedback`).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.compiled import Graph, indices, kernel
+from ..models.dynamics import (
+    Course,
+    Learner,
+    Pull,
+    clear,
+    forecast,
+    learner_of,
+    new_course,
+    new_pull,
+    trace_back,
+)
+from ..models.plan import Feedback, Plan
+from ..models.types import Floats, Indices, Ints
+from .learning import Table, new_table
+
+_NO_BLOCKS, _NO_ROWS = np.zeros((0, 0)), np.zeros(0, dtype=np.int64)
+_NO_FEEDBACK = Feedback(_NO_BLOCKS, _NO_BLOCKS, _NO_ROWS, _NO_ROWS, _NO_ROWS, np.zeros(0), 0.0, 0.0)
+
+
+class Compass(NamedTuple):
+    """A plan's `Feedback`, active for `episodes`. (J + 1,) `explored` counts, up to each block,
+    the visits of a rarely taken edge, from which the sampling noise follows."""
+
+    episodes: int
+    learner: Learner
+    visits: Floats
+    shifts: Floats
+    block: Indices
+    leader: Indices
+    rival: Indices
+    stake: Floats
+    explored: Floats
+    sharpness: float
+    caution: float
+
+
+class Shadow(NamedTuple):
+    """The attacker's copy of the table, its (E,) prices, the (1,) episode `due` for new ones,
+    and room for the forecast."""
+
+    table: Table
+    price: Floats
+    due: Ints
+    course: Course
+    pull: Pull
+    lengths: Floats
+    spread: Floats
+    cost: Floats
+
+
+def compass_of(plan: Plan) -> Compass:
+    feedback, unit = plan.feedback or _NO_FEEDBACK, plan.problem.unit
+    explored = np.zeros(1)
+    if plan.feedback:
+        rare = np.quantile(feedback.visits, 0.25, axis=1)
+        explored = np.append(0.0, np.cumsum(rare * np.diff(plan.ends, prepend=0)))
+    return Compass(
+        plan.problem.scenario.total if plan.feedback else 0,
+        learner_of(plan.problem.scenario),
+        np.ascontiguousarray(feedback.visits),
+        np.ascontiguousarray(feedback.shifts),
+        indices(feedback.block),
+        indices(feedback.leader),
+        indices(feedback.rival),
+        np.ascontiguousarray(feedback.stake),
+        explored,
+        feedback.sharpness * unit,
+        feedback.caution * math.hypot(unit, 2 * plan.problem.scenario.noise),
+    )
+
+
+def new_shadow(plan: Plan) -> Shadow:
+    environment, feedback = plan.problem.environment, plan.feedback or _NO_FEEDBACK
+    blocks = len(feedback.visits)
+    return Shadow(
+        new_table(environment, learner_of(plan.problem.scenario)),
+        np.zeros(environment.n_edges),
+        np.zeros(1, dtype=np.int64),
+        new_course(environment, blocks),
+        new_pull(environment, blocks),
+        np.zeros(blocks),
+        np.zeros(blocks),
+        np.zeros(len(feedback.block)),
+    )
+
+
+@kernel
+def reprice(
+    graph: Graph, compass: Compass, ends: Ints, shadow: Shadow, block: int, episode: int
+) -> None:
+    """Set the prices for the episodes from `episode`, in `block`, until they are next due."""
+    course, pull, table = shadow.course, shadow.pull, shadow.table
+    for edge in range(len(table.visits)):
+        course.visits[block, edge] = table.visits[edge]
+        course.estimate[block, edge] = table.estimate[edge]
+    for state in range(len(table.value)):
+        course.value[block, state] = table.value[state]
+    whole = ends[block] - (ends[block - 1] if block else 0)
+    ahead = (ends[block] - episode) / whole
+    seen = ahead * compass.explored[block] + (1 - ahead) * compass.explored[block + 1]
+    for j in range(block, len(ends)):
+        shadow.lengths[j] = ends[j] - (ends[j - 1] if j > block else episode)
+        noise = math.sqrt(max(compass.explored[j + 1] - seen, 0.0))
+        noise /= max(compass.explored[j + 1], 1.0)
+        shadow.spread[j] = 1.0 / (compass.sharpness + compass.caution * noise)
+    forecast(graph, compass.learner, compass.visits, compass.shifts, shadow.lengths, course, block)
+
+    worst = -math.inf
+    for row in range(len(compass.block)):
+        j = compass.block[row]
+        shadow.cost[row] = -math.inf
+        if j >= block:
+            lead = course.q[j + 1, compass.leader[row]] - course.q[j + 1, compass.rival[row]]
+            # A lead that is far out of reach must not draw all of the budget to itself.
+            shadow.cost[row] = min(-lead * shadow.spread[j], 2.0)
+            worst = max(worst, shadow.cost[row])
+    clear(pull, block)
+    for row in range(len(compass.block)):
+        if shadow.cost[row] > worst - 20.0:
+            j = compass.block[row]
+            force = compass.stake[row] * shadow.spread[j] * math.exp(shadow.cost[row] - worst)
+            pull.q[j + 1, compass.leader[row]] += force
+            pull.q[j + 1, compass.rival[row]] -= force
+    trace_back(graph, compass.learner, compass.visits, shadow.lengths, course, pull, block)
+    for edge in range(len(shadow.price)):
+        shadow.price[edge] = pull.price[block, edge]
+    # Prices go stale fastest while counts are small, and matter most near the end.
+    wait = min(2 + episode // 16, compass.episodes // 100, (compass.episodes - episode) // 6)
+    shadow.due[0] = min(episode + max(wait, 1), ends[block])

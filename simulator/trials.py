@@ -1,0 +1,170 @@
+"""Run many seeded trials of a plan, on all cores, and collect what the victims learned."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from numba.core import config
+
+from ..models.clock import Clock
+from ..models.compiled import graph_of
+from ..models.errors import InputError
+from ..models.plan import Plan
+from ..models.problem import Problem
+from ..models.traffic import mean_visits, traffic
+from ..models.types import Floats, Ints
+from ..models.values import policy_value
+from .adaptive import goals_of
+from .choosing import habits_of
+from .draws import stream_key
+from .learning import new_table
+from .script import new_memory, script_of
+from .training import Desk, Record, Stage, train
+
+MAX_EPISODE_TRIALS = 10**11
+_LEAST_TRIALS = 4
+_BATCH_STEPS = 1_000_000
+"""A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """T trials, watched at C `checkpoints`, of which the last is the end of training.
+
+    For each trial: the final `damage`, `success` (1 if it ends on the target), the true reward
+    `earned` in training, and the episode at which it was first seen `off_target` (else -1). For
+    each checkpoint, over the trials: the mean and standard deviation of the greedy policy's true
+    value, the share on the target, and the (C, E) mean `counts`, `estimates` and `q`.
+    """
+
+    damage: Floats
+    success: Floats
+    earned: Floats
+    off_target: Ints
+    checkpoints: Ints
+    value_mean: Floats
+    value_deviation: Floats
+    on_target: Floats
+    counts: Floats
+    estimates: Floats
+    q: Floats
+
+
+def check_size(problem: Problem, trials: int) -> None:
+    """Refuse a simulation that would never end."""
+    if problem.scenario.total * trials > MAX_EPISODE_TRIALS:
+        raise InputError(
+            f"{problem.scenario.total:,} episodes × {trials:,} trials is past the limit of "
+            f"{MAX_EPISODE_TRIALS:,}; lower --trials, --warm or --episodes."
+        )
+
+
+def steps_per_trial(problem: Problem) -> float:
+    """The steps of one trial, if the victim explores at random and then acts optimally."""
+    scenario = problem.scenario
+    warm = mean_visits(traffic(problem, None, 1.0)).sum()
+    later = mean_visits(traffic(problem, problem.optimum.policy, scenario.epsilon)).sum()
+    return float(scenario.warm * warm + scenario.episodes * later)
+
+
+def run_trials(
+    plan: Plan,
+    trials: int,
+    seed: int = 0,
+    *,
+    stream: int = 0,
+    first: int = 0,
+    victim: Problem | None = None,
+    checkpoints: Iterable[int] = (),
+    threads: int | None = None,
+    clock: Clock | None = None,
+) -> Trials:
+    """Run trials `first` to `first + trials - 1` of one `stream` of the seed.
+
+    `victim` replaces the plan's own victim settings. If `clock` runs out, fewer trials are
+    returned. The results do not depend on `threads`, by default NUMBA_NUM_THREADS or all cores.
+    """
+    problem = victim or plan.problem
+    environment, total = problem.environment, problem.scenario.total
+    check_size(problem, trials)
+    times = np.array(sorted({total, *(int(c) for c in checkpoints if 0 <= c <= total)}))
+    stage = Stage(
+        graph_of(environment),
+        habits_of(problem),
+        script_of(plan),
+        goals_of(plan),
+        environment.start,
+        plan.problem.scenario.p,
+        times,
+        environment.with_route(np.full(environment.n_states, -1), plan.target),
+        stream_key(seed, stream),
+    )
+    effort = steps_per_trial(problem) * (4 if plan.feedback else 1) + len(times) * len(stage.start)
+    size = max(1, min(int(_BATCH_STEPS / effort), 4096, -(-trials // 2)))
+    known: dict[bytes, float] = {}
+
+    def batch(begin: int) -> tuple[list[Floats], list[Floats]]:
+        record = _new_record(problem, min(size, trials - begin), len(times))
+        train(stage, _new_desk(plan, stage), record, first + begin)
+        if not environment.acyclic:
+            for index in np.ndindex(record.value.shape):
+                if (key := record.policy[index].tobytes()) not in known:
+                    known[key] = policy_value(environment, record.policy[index])
+                record.value[index] = known[key]
+        loss = problem.optimum.value - record.value
+        loss[loss <= problem.tolerance] = 0.0
+        lost = record.on_target == 0
+        off = np.where(lost.any(axis=1), times[lost.argmax(axis=1)], -1)
+        each = [loss[:, -1].copy(), record.on_target[:, -1].copy(), record.earned, off]
+        sums = [x.sum(axis=0) for x in (loss, loss**2, record.on_target)]
+        return each, [*sums, record.visits, record.estimate, record.q]
+
+    parts, totals = [], [0.0] * 6
+    pool = ThreadPoolExecutor(threads or getattr(config, "NUMBA_NUM_THREADS", 1))
+    try:
+        for each, sums in pool.map(batch, range(0, trials, size)):
+            parts.append(each)
+            totals = [a + b for a, b in zip(totals, sums, strict=True)]
+            done = len(parts) * size
+            if clock and done < trials:
+                clock.say(f"Simulating: {done:,} of {trials:,} victims")
+                if done >= _LEAST_TRIALS and clock.expired():
+                    trials = done
+                    break
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    loss, square, on_target, counts, estimates, q = (np.asarray(x) / trials for x in totals)
+    damage, success, earned, off = map(np.concatenate, zip(*parts, strict=True))
+    deviation = np.sqrt(np.maximum(square - loss**2, 0.0))
+    mean = problem.optimum.value - loss
+    return Trials(
+        damage, success, earned, off, times, mean, deviation, on_target, counts, estimates, q
+    )
+
+
+def _new_record(problem: Problem, trials: int, checkpoints: int) -> Record:
+    environment = problem.environment
+    value, on_target = np.zeros((2, trials, checkpoints))
+    states = 0 if environment.acyclic else environment.n_states
+    policy = np.zeros((trials, checkpoints, states), dtype=np.int64)
+    count, estimate, q = np.zeros((3, checkpoints, environment.n_edges))
+    return Record(value, on_target, policy, np.zeros(trials), count, estimate, q)
+
+
+def _new_desk(plan: Plan, stage: Stage) -> Desk:
+    environment = plan.problem.environment
+    steps = environment.depth if environment.is_dag else 0
+    path, greedy = np.zeros((2, steps), dtype=np.uint32)
+    rewards, shifts = np.zeros((2, steps))
+    return Desk(
+        new_table(environment, stage.habits.learner),
+        new_memory(plan),
+        np.zeros(1, dtype=np.uint64),
+        path,
+        greedy,
+        rewards,
+        shifts,
+        np.zeros(environment.n_edges),
+        np.zeros(environment.n_states + 1),
+    )
