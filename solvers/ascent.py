@@ -1,0 +1,390 @@
+"""A fast, approximate solver for the schedule LP, which also tunes the lengths of the phases.
+
+It climbs a soft minimum of the leads. Each step forecasts the run, prices the edges by the
+derivative, and moves the spending toward the dearest: by projected Adam where paths are listed,
+and by Frank-Wolfe otherwise. Every iterate is within the budget. It needs an acyclic environment.
+The searches rank schedules with it, and it fits those whose LP is too large.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.compiled import Graph, ahead, graph_of, indices, inline, kernel, plain, send
+from ..models.dynamics import (
+    Course,
+    Learner,
+    Pull,
+    clear,
+    forecast,
+    learner_of,
+    new_course,
+    new_pull,
+    trace_back,
+)
+from ..models.grid import SLIVER, Grid
+from ..models.plan import Phase, with_lengths
+from ..models.replay import per_visit
+from ..models.types import Floats, Indices, Ints
+from .budgets import (
+    Network,
+    Rules,
+    by_mode,
+    for_all,
+    mixed_chances,
+    step_rule,
+    table_rule,
+    tabulates,
+)
+from .fit import PENALTY, Fit
+
+_PATHS, _FLOW, _STEPS = range(3)
+_MAGNIFIED = 8.0
+
+
+class _Task(NamedTuple):
+    """A grid as arrays. The budget's `form` decides the shape of `chances` and of the spending:
+    (J, 1, K) and (J, K, depth) for paths, and (J, 2, E) for each stream of a flow."""
+
+    form: int
+    visits: Floats
+    phase: Ints
+    strength: Floats
+    steps: Ints
+    chances: Floats
+    shares: Floats
+    start: Floats
+    block: Indices
+    leader: Indices
+    rival: Indices
+    weight: Floats
+    offset: Floats
+    base: Ints
+
+
+class _State(NamedTuple):
+    lengths: Floats
+    shifts: Floats
+    spending: Floats
+    course: Course
+    pull: Pull
+    gaps: Floats
+    forces: Floats
+    by_state: Floats
+    by_edge: Floats
+    by_phase: Floats
+    drift: Floats
+    power: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Ascent:
+    """Where an ascent ended. `score` is the soft minimum that it climbed."""
+
+    grid: Grid
+    margin: float
+    score: float
+    _form: int
+    _state: _State
+
+    @property
+    def phases(self) -> tuple[Phase, ...]:
+        """The schedule, with the lengths that the ascent reached."""
+        grid = self.grid
+        sizes = np.bincount(grid.phase + 1, self._state.lengths, len(grid.phases) + 1)[1:]
+        return tuple(with_lengths(grid.phases, sizes, grid.problem.scenario.episodes))
+
+    @property
+    def shifts(self) -> Floats:
+        """(J, E) mean shifts per visit."""
+        return self._state.shifts
+
+    def expected(self, episode: int) -> Ints:
+        """The greedy policy at the block end nearest to `episode`."""
+        row = np.abs(np.cumsum(self._state.lengths) - episode).argmin() + 1
+        best = self._state.course.best[row, :-1].astype(np.int64)
+        return np.where(self.grid.problem.environment.degree > 0, best, -1)
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The solution as rules. It suits the grid only if the lengths were left alone."""
+        rules = [self._rules(j) for j in range(len(self.grid.ends))]
+        return Fit(self.grid, rules, self._state.gaps, self.margin)
+
+    def _rules(self, block: int) -> Rules:
+        grid, spending = self.grid, self._state.spending[block]
+        if self._form == _PATHS:
+            return for_all(table_rule(spending))
+        if self._form == _STEPS:
+            return for_all(step_rule(spending[0]))
+        streams, rules = grid.traffic[block], []
+        for stream, mass in zip(streams, spending, strict=False):
+            network = Network(grid.problem, stream, grid.route(block))
+            rules.append(network.rule(per_visit(mass, stream.visits)[network.edge]))
+        return by_mode(streams, rules)
+
+
+def ascend(grid: Grid, steps: int, softness: float = 0.01, stretch: bool = False) -> Ascent:
+    """Take `steps` steps. `softness`, in units of B, is the final temperature of the soft minimum,
+    and `stretch` lets the phases change their lengths."""
+    problem, environment, leads = grid.problem, grid.problem.environment, grid.leads
+    blocks, n_edges = grid.visits.shape
+    form = _PATHS if tabulates(problem) else _STEPS if problem.scenario.budget == "step" else _FLOW
+    paths, shares = np.zeros((0, 0), dtype=np.int64), np.zeros((blocks, 2))
+    if form == _PATHS:
+        paths = problem.paths.steps
+        known = {id(streams): streams for streams in grid.traffic}
+        mixed = {key: mixed_chances(problem, streams) for key, streams in known.items()}
+        chances = np.array([[mixed[id(streams)]] for streams in grid.traffic])
+    else:
+        chances = np.zeros((blocks, 2, n_edges))
+        for j, streams in enumerate(grid.traffic):
+            for i, stream in enumerate(streams):
+                through = np.bincount(environment.source, stream.visits)[environment.source]
+                chances[j, i], shares[j, i] = per_visit(stream.visits, through), stream.share
+    base = _bases(grid)
+    task = _Task(
+        form,
+        grid.visits,
+        grid.phase,
+        problem.corruptible * problem.scenario.strength,
+        paths,
+        chances,
+        shares,
+        environment.start,
+        indices(leads.block),
+        indices(leads.leader),
+        indices(leads.rival),
+        np.where(base >= 0, 1.0, leads.weight),
+        leads.offset,
+        base,
+    )
+    state = _State(
+        grid.lengths.copy(),
+        np.zeros((blocks, n_edges)),
+        np.zeros((blocks, *paths.shape) if form == _PATHS else chances.shape),
+        new_course(environment, blocks),
+        new_pull(environment, blocks),
+        np.zeros(len(leads.block)),
+        np.zeros(len(leads.block)),
+        np.zeros((2, environment.n_states + 1)),
+        np.zeros(n_edges),
+        np.zeros((2, len(grid.phases))),
+        np.zeros((blocks, n_edges)),
+        np.zeros((blocks, n_edges)),
+    )
+    graph, learner = graph_of(environment), learner_of(problem.scenario)
+    stretch = stretch and len(grid.phases) > 1
+    margin, score = _climb(graph, learner, task, state, steps, problem.unit, softness, stretch)
+    return Ascent(grid, margin, score, form, state)
+
+
+def _bases(grid: Grid) -> Ints:
+    """For each final lead that must grow from the last switch's tie to a floor, that tie's row.
+
+    The growth is tiny beside the other leads, so the ascent looks at it magnified.
+    """
+    leads = grid.leads
+    base = np.full(len(leads.block), -1)
+    final = (leads.block == len(grid.ends) - 1) & (leads.offset > 50 * SLIVER * grid.problem.unit)
+    switch = grid.ends[leads.block] == grid.ends[-1] - grid.phases[-1].episodes
+    for row in np.flatnonzero(final):
+        same = (leads.leader == leads.leader[row]) & (leads.rival == leads.rival[row])
+        base[row] = np.flatnonzero(same & switch & (leads.weight == 0)).max(initial=-1)
+    return base
+
+
+@kernel
+def _climb(
+    graph: Graph,
+    learner: Learner,
+    task: _Task,
+    state: _State,
+    steps: int,
+    unit: float,
+    softness: float,
+    stretch: bool,
+) -> tuple[float, float]:
+    first, score = plain(0), 0.0
+    for step in range(steps + 1):
+        rate, left = 3.0 / (step + 3.0), 1.0 - step / steps
+        heat = 0.12 * left**2 if task.form == _PATHS else max(0.12 * left, 4.0 * rate)
+        forecast(graph, learner, task.visits, state.shifts, state.lengths, state.course, first)
+        score = _press(task, state, unit * (softness + heat))
+        if step < steps:
+            trace_back(graph, learner, task.visits, state.lengths, state.course, state.pull, first)
+            if stretch and step >= 8:
+                _stretch(learner, task, state, 12.0 * left / steps, unit)
+            for block in range(len(state.lengths)):
+                _respond(graph, task, state, block, rate, 0.3 * left)
+    margin = math.inf
+    for row in range(len(state.gaps)):
+        if task.weight[row] == 1.0:
+            margin = min(margin, state.gaps[row])
+    shortfall = 0.0
+    for row in range(len(state.gaps)):
+        if task.weight[row] < 1.0:
+            needed = task.weight[row] * min(margin, 0.0) + task.offset[row]
+            shortfall = max(shortfall, needed - state.gaps[row])
+    return min(margin, 1e7 * unit) - shortfall, min(score, 1e7 * unit) - shortfall
+
+
+@inline
+def _press(task: _Task, state: _State, temperature: float) -> float:
+    """Put the soft minimum's derivative by each lead into `pull`, and return that minimum."""
+    q, least = state.course.q, 1e300
+    for row in range(len(state.gaps)):
+        j = task.block[row] + 1
+        state.gaps[row] = q[j, task.leader[row]] - q[j, task.rival[row]]
+        if task.base[row] >= 0:
+            growth = state.gaps[row] - state.gaps[task.base[row]]
+            state.gaps[row] = task.offset[row] + _MAGNIFIED * (growth - task.offset[row])
+        if task.weight[row] == 1.0:
+            least = min(least, state.gaps[row])
+    total, sharpness = 1e-300, 1.0 / temperature
+    for row in range(len(state.gaps)):
+        excess = (state.gaps[row] - least) * sharpness
+        state.forces[row] = math.exp(-excess) if task.weight[row] == 1.0 and excess < 12 else 0.0
+        total += state.forces[row]
+    soft = least - temperature * math.log(total)
+    clear(state.pull, 0)
+    for row in range(len(state.gaps)):
+        force = state.forces[row] / total
+        if task.weight[row] < 1.0:
+            needed = task.weight[row] * soft + task.offset[row]
+            force = min(math.exp(min((needed - state.gaps[row]) * sharpness, 9.0)), PENALTY)
+        if task.base[row] >= 0:
+            force *= _MAGNIFIED
+            _push(task, state.pull, task.base[row], -force)
+        _push(task, state.pull, row, force)
+    return soft
+
+
+@inline
+def _push(task: _Task, pull: Pull, row: int, force: float) -> None:
+    pull.q[task.block[row] + 1, task.leader[row]] += force
+    pull.q[task.block[row] + 1, task.rival[row]] -= force
+
+
+@inline
+def _respond(
+    graph: Graph, task: _Task, state: _State, block: int, rate: float, stride: float
+) -> None:
+    """Move a block by `rate` toward the best use of its budget at the current prices."""
+    price, spending, mass = state.pull.price[block], state.spending[block], state.by_edge
+    for edge in range(len(mass)):
+        mass[edge] = 0.0
+        price[edge] *= task.strength[edge]
+    if task.form == _PATHS:
+        _slide(task, state, block, rate, stride)
+        rate = 1.0
+    else:
+        for row in range(spending.shape[0]):
+            for column in range(spending.shape[1]):
+                spending[row, column] *= 1.0 - rate
+    if task.form == _STEPS:
+        for edge in range(len(mass)):
+            sign = (price[edge] > 0.0) - (price[edge] < 0.0)
+            spending[0, edge] += rate * sign
+            mass[edge] = sign * task.visits[block, edge]
+    elif task.form == _FLOW:
+        for stream in range(2):
+            if task.shares[block, stream] > 0.0:
+                _stop_well(graph, task, state, block, stream, rate)
+    for edge in range(len(mass)):
+        visits = task.visits[block, edge]
+        shift = task.strength[edge] * mass[edge] / visits if visits > 0.0 else 0.0
+        state.shifts[block, edge] += rate * (shift - state.shifts[block, edge])
+
+
+@inline
+def _slide(task: _Task, state: _State, block: int, rate: float, stride: float) -> None:
+    """With listed paths, take a step of Adam and project each path's shifts onto its budget."""
+    price, spending = state.pull.price[block], state.spending[block]
+    drift, power = state.drift[block], state.power[block]
+    for edge in range(len(price)):
+        drift[edge] += 0.1 * (price[edge] - drift[edge])
+        power[edge] += max(0.02, rate / 2) * (price[edge] ** 2 - power[edge])
+        price[edge] = drift[edge] + 0.1 * (price[edge] - drift[edge])
+    for path in range(len(task.steps)):
+        length, top, total = 0, 1e-200, 0.0
+        while length < task.steps.shape[1] and task.steps[path, length] >= 0:
+            top = max(top, power[task.steps[path, length]])
+            length += 1
+        scale = stride / math.sqrt(top)
+        for step in range(length):
+            spending[path, step] += scale * price[task.steps[path, step]]
+            total += abs(spending[path, step])
+        cut, kept = 0.0, length
+        while total - cut * kept > 1.0 + 1e-12:
+            cut, total, kept = (total - 1.0) / kept, 0.0, 0
+            for step in range(length):
+                above = abs(spending[path, step]) > cut
+                total, kept = total + above * abs(spending[path, step]), kept + above
+        for step in range(length):
+            shift = spending[path, step]
+            spending[path, step] = shift = math.copysign(max(abs(shift) - cut, 0.0), shift)
+            state.by_edge[task.steps[path, step]] += shift * task.chances[block, 0, path]
+
+
+@inline
+def _stop_well(
+    graph: Graph, task: _Task, state: _State, block: int, stream: int, rate: float
+) -> None:
+    """With step sight, spend it all on the first edge that is worth more than waiting."""
+    price, chance = state.pull.price[block], task.chances[block, stream]
+    waiting, unspent = state.by_state[0], state.by_state[1]
+    for node in range(len(task.start)):
+        waiting[node], unspent[node] = 0.0, task.start[node]
+    for edge in range(len(price) - 1, -1, -1):
+        later = ahead(graph, edge, waiting) / graph.discount
+        waiting[graph.source[edge]] += chance[edge] * max(abs(price[edge]), later)
+    for edge in range(len(price)):
+        arriving = unspent[graph.source[edge]] * chance[edge]
+        if abs(price[edge]) > ahead(graph, edge, waiting) / graph.discount:
+            amount = math.copysign(arriving, price[edge])
+            state.spending[block, stream, edge] += rate * amount
+            state.by_edge[edge] += task.shares[block, stream] * amount
+        else:
+            send(graph, edge, arriving, unspent)
+
+
+@inline
+def _stretch(learner: Learner, task: _Task, state: _State, rate: float, unit: float) -> None:
+    """Lengthen the phases in which one more episode helps more than in the average phase."""
+    course, on_count = state.course, state.by_edge
+    sizes, slopes = state.by_phase[0], state.by_phase[1]
+    for edge in range(len(on_count)):
+        on_count[edge] = 0.0
+    for phase in range(len(sizes)):
+        sizes[phase] = slopes[phase] = 0.0
+    total = mean = 0.0
+    for j in range(len(state.lengths) - 1, -1, -1):
+        if task.phase[j] < 0:
+            break
+        slope = 0.0
+        for edge in range(len(on_count)):
+            old, new = course.estimate[j, edge], course.estimate[j + 1, edge]
+            pull, gain = state.pull.estimate[j + 1, edge], course.gain[j + 1, edge]
+            step = learner.alpha or 1.0 / max(course.visits[j + 1, edge], 1.0)
+            if gain > 1e-12:
+                sample = (new - course.keep[j + 1, edge] * old) / gain
+                slope += task.visits[j, edge] * (pull * step * (sample - new) + on_count[edge])
+            if learner.alpha == 0.0:
+                on_count[edge] += pull * step * (old - new)
+        sizes[task.phase[j]] += state.lengths[j]
+        slopes[task.phase[j]] += state.lengths[j] * slope
+        total, mean = total + state.lengths[j], mean + state.lengths[j] * slope
+    after = 0.0
+    for phase in range(len(sizes)):
+        size = max(sizes[phase], 1.0)
+        advantage = (slopes[phase] - mean * size / total) / unit
+        factor = math.exp(rate * advantage / (abs(advantage) + 0.01))
+        slopes[phase] = max(factor, 1.0 / size)
+        after += sizes[phase] * slopes[phase]
+    for j in range(len(state.lengths)):
+        if task.phase[j] >= 0:
+            state.lengths[j] *= slopes[task.phase[j]] * total / after

@@ -1,0 +1,168 @@
+"""Solve a cvxpy problem, and read the solver's status: the one place that does either."""
+
+import math
+import warnings
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+import cvxpy as cp
+import highspy
+import numpy as np
+
+from ..models.clock import Clock
+from ..models.errors import InputError, SolverError
+
+_FEASIBLE = 2
+"""HiGHS's `primal_solution_status` when its variables mean something."""
+
+
+class Status(Enum):
+    OPTIMAL = "optimal"
+    STOPPED = "stopped with a solution"
+    EMPTY = "stopped without a solution"
+    INFEASIBLE = "infeasible"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`value` is the solution's objective, and `bound` the best that any solution could have."""
+
+    status: Status
+    value: float | None = None
+    bound: float | None = None
+
+    @property
+    def solved(self) -> bool:
+        """Whether the problem's variables hold a feasible solution."""
+        return self.value is not None
+
+
+@dataclass(frozen=True)
+class Backend:
+    """A solver, by its cvxpy name, and the time that it has."""
+
+    name: str = "HIGHS"
+    clock: Clock = field(default_factory=Clock)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.name.strip().upper())
+        if self.name != cp.HIGHS and self.name not in cp.installed_solvers():
+            raise InputError(
+                f"--solver is {self.name!r}, which cvxpy cannot find; choose from "
+                f"{', '.join(cp.installed_solvers())}, or install it, as in "
+                f"`pip install 'cvxpy[{self.name}]'`."
+            )
+
+    def part(self, fraction: float) -> "Backend":
+        """The same solver, with a fraction of the time that remains."""
+        return Backend(self.name, self.clock.part(fraction))
+
+    def solve(self, problem: cp.Problem, **highs_options: Any) -> Outcome:
+        """Solve a linear or mixed-integer program whose objective is bounded."""
+        if self.clock.expired():
+            return Outcome(Status.EMPTY)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solution may be inaccurate")
+            if self.name == cp.HIGHS:
+                return self._highs(problem, highs_options)
+            return self._other(problem)
+
+    def _highs(self, problem: cp.Problem, options: dict[str, Any]) -> Outcome:
+        """Hand cvxpy's matrices to highspy, which, unlike cvxpy's own call, can be interrupted."""
+        data, chain, inverse = problem.get_problem_data(cp.HIGHS)
+        assert data is not None and chain is not None
+        highs = load_highs(data, options)
+        status = self.run(highs)
+        if status in (Status.EMPTY, Status.INFEASIBLE):
+            return Outcome(status)
+        info = highs.getInfo()
+        raw = {"run_time": 0, "info": info, "solution": highs.getSolution()}
+        problem.unpack_results({**raw, "model_status": "kOptimal"}, chain, inverse)
+        value = float(np.asarray(problem.value))
+        if not problem.is_mixed_integer():
+            return Outcome(status, value, value if status is Status.OPTIMAL else None)
+        # HiGHS's bound is for the minimised objective, without its constant.
+        gap = info.objective_function_value - info.mip_dual_bound
+        bound = value + gap if isinstance(problem.objective, cp.Maximize) else value - gap
+        return Outcome(status, value, bound if math.isfinite(bound) else None)
+
+    def run(self, highs: highspy.Highs) -> Status:
+        """Run a loaded model within the time that remains."""
+
+        def watch(event: Any) -> None:
+            if self.clock.interrupted:
+                event.interrupt()
+
+        highs.setOptionValue("time_limit", highs.getRunTime() + min(self.clock.remaining, 1e9))
+        hooks = (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt)
+        for hook in hooks:
+            hook.subscribe(watch)
+        highs.run()
+        for hook in hooks:
+            hook.unsubscribe(watch)
+        reason = highs.getModelStatus().name
+        if reason == "kOptimal":
+            return Status.OPTIMAL
+        if reason in ("kInfeasible", "kUnboundedOrInfeasible"):
+            return Status.INFEASIBLE
+        if reason in ("kTimeLimit", "kInterrupt"):
+            self.clock.cut_short()
+        elif reason not in ("kIterationLimit", "kSolutionLimit", "kObjectiveBound", "kUnknown"):
+            raise SolverError(f"HiGHS failed ({reason}); try another --solver.")
+        found = highs.getInfo().primal_solution_status == _FEASIBLE
+        return Status.STOPPED if found else Status.EMPTY
+
+    def _other(self, problem: cp.Problem) -> Outcome:
+        seconds = min(self.clock.remaining, 1e9)
+        limits: dict[str, dict[str, Any]] = {
+            cp.SCIP: {"scip_params": {"limits/time": seconds}},
+            cp.SCIPY: {"scipy_options": {"time_limit": seconds}},
+            cp.GUROBI: {"TimeLimit": seconds},
+            cp.CLARABEL: {"time_limit": seconds},
+        }
+        try:
+            problem.solve(solver=self.name, **limits.get(self.name, {}))
+        except cp.SolverError as error:
+            if self.clock.expired():
+                return Outcome(Status.EMPTY)
+            raise InputError(
+                f"--solver {self.name} cannot solve this program ({error}); use HIGHS."
+            ) from error
+        if problem.status in (cp.INFEASIBLE, "infeasible_or_unbounded"):
+            return Outcome(Status.INFEASIBLE)
+        if problem.status == cp.OPTIMAL:
+            value = float(np.asarray(problem.value))
+            return Outcome(Status.OPTIMAL, value, value)
+        self.clock.expired()
+        # A stopped solver may leave any numbers in the variables.
+        valued = all(variable.value is not None for variable in problem.variables())
+        if valued and all(np.max(c.violation(), initial=0) < 1e-6 for c in problem.constraints):
+            return Outcome(Status.STOPPED, float(np.asarray(problem.value)))
+        return Outcome(Status.EMPTY)
+
+
+def load_highs(data: dict[str, Any], options: dict[str, Any]) -> highspy.Highs:
+    """A highspy model of cvxpy's problem data: equalities first, then rows A·x ≤ b."""
+    matrix, upper = data["A"].tocsc(), data["b"]
+    rows, columns = matrix.shape
+    lower = np.where(np.arange(rows) < data["dims"].zero, upper, -np.inf)
+    least, most = (
+        np.full(columns, default) if data[key] is None else data[key].astype(float)
+        for key, default in (("lower_bounds", -np.inf), ("upper_bounds", np.inf))
+    )
+    binary = data["bool_vars_idx"]
+    least[binary], most[binary] = np.maximum(least[binary], 0), np.minimum(most[binary], 1)
+    integer = np.zeros(columns, dtype=np.int32)
+    integer[binary + data["int_vars_idx"]] = 1
+    highs = highspy.Highs()
+    # The default tolerances would let a big-M erase a margin, and call a near miss optimal.
+    exact = {"mip_rel_gap": 0.0, "mip_abs_gap": 1e-7, "mip_feasibility_tolerance": 1e-7}
+    for name, value in {"output_flag": False, **exact, **options}.items():
+        highs.setOptionValue(name, value)
+    highs.passModel(
+        *(columns, rows, matrix.nnz, int(highspy.MatrixFormat.kColwise), 1, 0.0),
+        *(data["c"], least, most, lower, upper),
+        *(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data, integer),
+    )
+    return highs

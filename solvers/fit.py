@@ -1,0 +1,67 @@
+"""A solved schedule, and the plan that carries it out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..models.grid import Grid
+from ..models.plan import Block, Plan
+from ..models.rules import PathTable, Rule, StepShares
+from ..models.types import Floats
+from .budgets import Rules
+
+PENALTY = 4.0
+"""What a unit of shortfall in a lead near a switch costs, in units of margin."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Rules for each block of a grid, and the `gaps` that the solver expects in its leads.
+
+    `margin` is the smallest margin, less a penalty if a switch cannot be timed.
+    """
+
+    grid: Grid
+    rules: Sequence[Rules]
+    gaps: Floats
+    margin: float
+
+    @cached_property
+    def plan(self) -> Plan:
+        grid = self.grid
+        blocks = tuple(
+            Block(int(length), self._exploit_rule(j), self.rules[j][1], grid.route(j))
+            for j, length in enumerate(grid.lengths)
+        )
+        phases = tuple(phase for phase in grid.phases if phase.episodes)
+        return Plan(grid.problem, grid.target, phases, blocks)
+
+    def _exploit_rule(self, block: int) -> Rule:
+        """Say also what to do when the victim exploits a path that the schedule did not expect.
+
+        The path of a neighbouring block is early or late, and is treated as in that block. Any
+        other is pushed down where it is least visited.
+        """
+        grid, rule = self.grid, self.rules[block][0]
+        problem, route = grid.problem, grid.route(block)
+        if problem.scenario.explore != "path" or not route:
+            return rule
+        stray = problem.corruptible.copy()
+        stray[list(route)] = False
+        if isinstance(rule, StepShares) and problem.scenario.budget == "episode":
+            return StepShares(np.array([0.0 * stray, np.where(stray, -1.0, rule.shares[1])]))
+        if not isinstance(rule, PathTable):
+            return rule
+        steps = problem.paths.steps
+        counts = np.where(stray, grid.lengths[: block + 1] @ grid.visits[: block + 1], np.inf)
+        along = np.append(counts, np.inf)[steps]
+        shifts = np.zeros(steps.shape)
+        shifts[np.arange(len(steps)), along.argmin(axis=1)] = -1.0 * np.isfinite(along.min(axis=1))
+        for j in (block - 1, block + 1, block):
+            if 0 <= j < len(self.rules) and grid.route(j):
+                row, table = problem.paths.index(grid.route(j)), self.rules[j][0]
+                if isinstance(table, PathTable):
+                    shifts[row] = table.shifts[row]
+        return PathTable(shifts)
