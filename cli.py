@@ -1,0 +1,201 @@
+"""The command line: parse, call the planner, print."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import planner, reports
+from .planner import options as groups
+from .planner.compare_options import CompareOptions
+from .planner.cost_options import CostOptions
+from .planner.defence_options import DefendOptions, RadiusOptions
+from .planner.sweep_options import GenerateOptions, ReproduceOptions, SweepOptions
+
+app = typer.Typer(
+    help="Plan the worst reward poisoning of a reinforcement learner, bound it and simulate it.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Env = Annotated[
+    str, typer.Argument(metavar="ENV", help="A file, example:NAME or gym:ID.", show_default=False)
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Draw the result to a PNG, SVG or PDF file.")
+]
+Command = Callable[..., None]
+
+_PROBLEM = (groups.EnvironmentOptions, groups.Scenario)
+_COMMON = (*_PROBLEM, groups.RunOptions, groups.SolveOptions)
+
+
+def command(*taken: type[groups.Options], defaults: bool = True) -> Callable[[Command], Command]:
+    """Register a command whose `**options` are the fields of the `taken` groups.
+
+    Only the options that the user gives are passed on, so their defaults stand in one place.
+    """
+
+    def register(function: Command) -> Command:
+        own = list(inspect.signature(function).parameters.values())
+        named = [p for p in own if p.kind is not inspect.Parameter.VAR_KEYWORD]
+        shared = [_parameter(field, defaults) for group in taken for field in fields(group)]
+        optional = {parameter.name for parameter in shared}
+
+        def call(**given: Any) -> None:
+            function(**{k: v for k, v in given.items() if k not in optional or v is not None})
+
+        parameters = [*named, *shared]
+        call.__dict__["__signature__"] = inspect.Signature(parameters)
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(function.__name__, help=function.__doc__)(call)
+        return function
+
+    return register
+
+
+def _parameter(field: Any, defaults: bool) -> inspect.Parameter:
+    spec = groups.spec_of(field)
+    shown = defaults and field.default not in (None, ()) and spec.kind is not bool
+    option = typer.Option(
+        groups.flag(field.name),
+        help=spec.help + (f"  [default: {field.default}]" if shown else ""),
+        metavar="|".join(spec.choices) or {int: "N", float: "X"}.get(spec.kind, "TEXT"),
+    )
+    kind: Any = list[str] if spec.kind is tuple else spec.kind
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[kind | None, option],
+    )
+
+
+def _report(work: Callable[[Callable[[str], None]], Any], as_json: bool, plot: Path | None) -> None:
+    """Do a command's work while showing its progress, and then print and draw the result."""
+    if plot is not None:
+        reports.check_plot_name(plot)
+    with reports.progress_line() as progress:
+        result = work(progress)
+    if as_json:
+        print(reports.to_json(result))
+    else:
+        reports.show(result)
+    if plot is not None:
+        reports.save_plot(result, plot)
+
+
+@command(*_COMMON)
+def info(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+    """Describe an environment: its size and its optimal policy."""
+    wanted = {name for group in _PROBLEM for name in group.names()}
+    options = {name: value for name, value in options.items() if name in wanted}
+    _report(lambda _: planner.info(env, **options), json, plot)
+
+
+@command(groups.GoalOptions, *_COMMON)
+def plan(
+    env: Env,
+    target: Annotated[
+        str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the plan here.")] = None,
+    json: Json = False,
+    plot: Plot = None,
+    **options: Any,
+) -> None:
+    """Find the most damaging plan, bound it, and validate it in simulation."""
+    _report(
+        lambda say: planner.plan(env, target=target, out=out, progress=say, **options), json, plot
+    )
+
+
+@command(groups.RunOptions, groups.Victim, defaults=False)
+def simulate(
+    plan: Annotated[Path, typer.Argument(help="A plan file.", show_default=False)],
+    json: Json = False,
+    plot: Plot = None,
+    **options: Any,
+) -> None:
+    """Simulate a saved plan, 1,000 times by default. Victim options override the plan's own."""
+    _report(lambda say: planner.simulate(plan, progress=say, **options), json, plot)
+
+
+@command(*_COMMON)
+def bound(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+    """Bound the damage of every mean-field attack on a victim."""
+    _report(lambda say: planner.bound(env, progress=say, **options), json, plot)
+
+
+@command(CompareOptions, groups.GoalOptions, *_COMMON)
+def compare(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+    """Simulate the published attacks and the planner on shared draws, beside the bound."""
+    _report(lambda say: planner.compare(env, progress=say, **options), json, plot)
+
+
+@command(CostOptions, *_COMMON)
+def cost(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+    """Find the cheapest fixed change of rewards that makes a target policy optimal."""
+    _report(lambda say: planner.cost(env, progress=say, **options), json, plot)
+
+
+@command(RadiusOptions, *_COMMON)
+def radius(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+    """Find how much corruption is provably safe, and how much breaks the victim."""
+    _report(lambda say: planner.radius(env, progress=say, **options), json, plot)
+
+
+@command(DefendOptions, *_COMMON)
+def defend(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+    """Find the exploration schedule that best resists an attacker who knows it."""
+    _report(lambda say: planner.defend(env, progress=say, **options), json, plot)
+
+
+@command(GenerateOptions)
+def generate(
+    kind: Annotated[
+        str, typer.Argument(help="dag (the paper's Algorithm 4), layered or tree.")
+    ] = "dag",
+    json: Json = False,
+    plot: Plot = None,
+    **options: Any,
+) -> None:
+    """Draw a random graph."""
+    _report(lambda _: planner.generate(kind, **options), json, plot)
+
+
+@command(SweepOptions)
+def sweep(
+    file: Annotated[Path, typer.Argument(help="A TOML file that gives the grid.")],
+    json: Json = False,
+    **options: Any,
+) -> None:
+    """Run a grid of environments, scenarios and attacks into one table. It can be resumed."""
+    _report(lambda say: planner.sweep(file, progress=say, **options), json, None)
+
+
+@command(ReproduceOptions)
+def reproduce(json: Json = False, **options: Any) -> None:
+    """Rerun the source paper's experiments, with the planner beside its heuristics."""
+    _report(lambda say: planner.reproduce(progress=say, **options), json, None)
+
+
+def main() -> None:
+    """Run a command. Exit with 2 on bad input, 3 when a target has no plan, 1 on a solver fault."""
+    codes = {groups.InputError: 2, groups.NoPlanError: 3, groups.SolverError: 1}
+    try:
+        app(prog_name="poisonplan")
+    except tuple(codes) as error:
+        reports.show_error(str(error))
+        sys.exit(next(code for kind, code in codes.items() if isinstance(error, kind)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+"""Every group of options that the commands take, and the errors that they raise."""
+
+from dataclasses import dataclass
+
+from ..models.errors import InputError, NoPlanError, SolverError
+from ..models.files import check_writable
+from ..models.options import Options, flag, option, spec_of
+from ..models.scenario import EnvironmentOptions, Scenario, Victim
+
+__all__ = [
+    "EnvironmentOptions",
+    "GoalOptions",
+    "InputError",
+    "NoPlanError",
+    "Options",
+    "RunOptions",
+    "Scenario",
+    "SolveOptions",
+    "SolverError",
+    "Victim",
+    "check_writable",
+    "flag",
+    "spec_of",
+]
+
+MAX_TRIALS = 10_000_000
+
+
+@dataclass(frozen=True)
+class RunOptions(Options):
+    """How to simulate."""
+
+    seed: int = option(0, int, "Seed of every random draw.", least=0)
+    trials: int = option(
+        1000, int, "Simulated victims; 0 skips simulation.", least=0, most=MAX_TRIALS
+    )
+
+
+@dataclass(frozen=True)
+class SolveOptions(Options):
+    """How to solve."""
+
+    time_limit: float = option(10.0, float, "Seconds for the search, compiling aside.", above=0)
+    solver: str = option("HIGHS", str, "The cvxpy solver.")
+
+
+@dataclass(frozen=True)
+class GoalOptions(Options):
+    """What the search looks for."""
+
+    objective: str = option(
+        "simulated",
+        str,
+        "simulated: the plan that does most damage in simulation. "
+        "planned: the lowest target that keeps the margin.",
+        choices=("simulated", "planned"),
+    )
+    margin: float | None = option(
+        None,
+        float,
+        "The least planned lead of the target (default: 0.01 for the planned objective; the "
+        "simulated one takes any lead that works in simulation).",
+        least=0,
+    )
+    max_phases: int | None = option(None, int, "The most phases after the warm start.", least=1)
+    min_success: float | None = option(
+        None, float, "Accept only plans that hit their target this often.", least=0, most=1
+    )
+    method: str = option(
+        "auto",
+        str,
+        "auto: local search and the MILP. milp: the phase-scheduling MILP alone.",
+        choices=("auto", "milp"),
+    )

@@ -1,0 +1,186 @@
+"""The `plan` command: search, choose, and validate on fresh draws."""
+
+from collections.abc import Mapping, Sequence
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from ..models.clock import Clock, Progress
+from ..models.errors import InputError, NoPlanError
+from ..models.files import FileName, check_writable
+from ..models.names import find_route
+from ..models.options import refuse_unknown
+from ..models.problem import make_problem
+from ..models.readers import Source
+from ..models.scenario import EnvironmentOptions, Scenario
+from ..simulator.trials import check_size, steps_per_trial
+from ..solvers.backend import Backend
+from ..solvers.bounds import Bound
+from .candidates import Candidate
+from .choosing import choose
+from .findings import Findings
+from .obstacle import out_of_reach
+from .options import GoalOptions, RunOptions, SolveOptions
+from .plan_result import PlanResult, view_phases
+from .plans import AttackPlan
+from .request import Request
+from .search import search
+from .validation import Validation, validate
+from .views import tidy, view_route
+
+Target = str | Sequence[str] | Mapping[str, str]
+
+_GROUPS = (EnvironmentOptions, Scenario, RunOptions, SolveOptions, GoalOptions)
+_STEPS_A_SECOND = 5e7
+"""A cautious speed of simulation, used only to leave time for the validation."""
+
+
+def plan(
+    environment: Source,
+    *,
+    target: Target | None = None,
+    out: FileName | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> PlanResult:
+    """Find the most damaging plan, or one for `target`, and save it to `out` if given.
+
+    `options` are those of the command line, as keywords. Raises `NoPlanError` if a target has no
+    plan. Ctrl-C ends the search, and the best verified plan so far is returned.
+    """
+    request = make_request(environment, options, target, progress)
+    if out is not None:
+        check_writable(out)
+    result = plan_for(request)
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def make_request(
+    environment: Source,
+    options: Mapping[str, Any],
+    target: Target | None = None,
+    progress: Progress | None = None,
+) -> Request:
+    """Check the options and read the environment. The clock starts here."""
+    refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
+    rest = dict(options)
+    run, solve, goal = RunOptions.take(rest), SolveOptions.take(rest), GoalOptions.take(rest)
+    if goal.min_success and not run.trials:
+        raise InputError("--min-success needs simulation; give --trials above 0.")
+    backend = Backend(solve.solver, Clock(solve.time_limit, progress))
+    problem = make_problem(environment, **rest)
+    check_size(problem, run.trials)
+    try:
+        route = None if target is None else find_route(problem.environment, target)
+    except InputError as error:
+        raise InputError(f"--target: {error}") from error
+    return Request(problem, goal, run, backend, route)
+
+
+def plan_for(request: Request) -> PlanResult:
+    """Answer a request within its time."""
+    problem, clock, run = request.problem, request.clock, request.run
+    needed = 2 * run.trials * steps_per_trial(problem) / _STEPS_A_SECOND
+    searching = request.part(1 - min(0.3, needed / max(clock.remaining, 1e-9)))
+    with clock.catching_interrupt():
+        findings = search(searching.part(0.7 if request.simulates else 1.0))
+        chosen = _chosen(searching, findings)
+        validation = None
+        if run.trials:
+            # A search that used all its time still leaves the validation a moment.
+            grace = Clock(max(clock.remaining, 0.6), clock.say)
+            validation = validate(chosen.plan, run, grace)
+    bound = findings.bound
+    assert bound is not None
+    warm_start, *phases = view_phases(chosen)
+    return PlanResult(
+        status=_status(request, findings, chosen, bound),
+        optimal=view_route(problem, problem.optimal_route),
+        target=view_route(problem, chosen.run.route),
+        planned_damage=tidy(chosen.damage),
+        margin=None if chosen.margin is None else float(f"{chosen.margin:.9g}"),
+        warm_start=warm_start,
+        phases=tuple(phases),
+        feedback=chosen.plan.feedback is not None,
+        source=chosen.source,
+        bound=Bound(tidy(bound.damage), bound.method),
+        grid=findings.grid,
+        validation=validation,
+        notes=tuple(_notes(request, chosen, bound, validation)),
+        scenario=problem.scenario,
+        seed=run.seed,
+        solver=request.backend.name,
+        seconds=round(clock.elapsed, 3),
+        version=_version(),
+        plan=AttackPlan.of(chosen.plan),
+    )
+
+
+def _chosen(request: Request, findings: Findings) -> Candidate:
+    idle = findings.candidates[0]
+    pool = [candidate for candidate in findings.candidates if _admissible(request, candidate)]
+    if request.target is not None and not pool:
+        raise out_of_reach(request, findings)
+    if request.simulates or request.goal.min_success:
+        chosen = choose(request, pool)
+    else:
+        chosen = Findings(tuple(pool)).best
+    if chosen is None and request.target is not None:
+        raise NoPlanError(
+            f"Plans for this target were found, but none hits it in {request.goal.min_success:.1%} "
+            "of simulated runs. This is not proved. Try a lower --min-success or a higher --delta."
+        )
+    return chosen or idle
+
+
+def _admissible(request: Request, candidate: Candidate) -> bool:
+    if request.target is not None and not set(request.target) <= set(candidate.run.policy.tolist()):
+        return False
+    if candidate.source == "none" and request.target is None:
+        return True
+    narrow = candidate.margin is not None and not request.keeps(candidate.margin)
+    return not narrow and len(candidate.plan.phases) <= request.max_phases
+
+
+def _status(request: Request, findings: Findings, chosen: Candidate, bound: Bound) -> str:
+    damage = chosen.damage + 1e-6 * request.problem.unit
+    proved = findings.proved is not None and damage >= findings.proved >= 0
+    if damage >= bound.damage or proved:
+        return "optimal"
+    if findings.grid and findings.grid.bound is not None and damage >= findings.grid.bound:
+        return "grid-optimal"
+    return "time-limit" if request.clock.ran_out else "feasible"
+
+
+def _notes(
+    request: Request, chosen: Candidate, bound: Bound, validation: Validation | None
+) -> list[str]:
+    notes, run = [], chosen.run
+    if request.clock.interrupted:
+        notes.append("The search was interrupted; this is the best verified plan so far.")
+    if validation and validation.trials < request.run.trials:
+        notes.append(
+            f"The time allowed {validation.trials:,} of {request.run.trials:,} trials; "
+            "`simulate` on the saved plan runs them all."
+        )
+    if validation and validation.damage_interval[0] > bound.damage + request.problem.tolerance:
+        notes.append(
+            "The simulated damage is above the bound. The bound holds for mean-field attacks; "
+            "real victims meet luck, such as an edge that they seldom visit, and feedback can "
+            "exploit it."
+        )
+    rare = int(([block.episodes for block in chosen.plan.blocks] @ run.visits < 3).sum())
+    if rare:
+        notes.append(
+            f"{rare:,} of {run.visits.shape[1]:,} edges get under 3 expected visits, so real "
+            "victims can stray far from the planned figures; a longer --warm brings them closer."
+        )
+    return notes
+
+
+def _version() -> str:
+    try:
+        return version("poisonplan")
+    except PackageNotFoundError:
+        return "unknown"

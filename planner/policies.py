@@ -1,0 +1,6 @@
+from .findings import Findings
+from .request import Request
+
+
+def policy_findings(request: Request) -> Findings:
+    return Findings()

@@ -1,0 +1,61 @@
+"""Print results, errors and progress."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from rich.console import Console
+
+from .text import plain
+
+_TABLES = {
+    "info": "plan_tables",
+    "plan": "plan_tables",
+    "simulate": "plan_tables",
+    "bound": "bound_tables",
+    "compare": "compare_tables",
+    "cost": "cost_tables",
+    "radius": "defence_tables",
+    "defend": "defence_tables",
+    "generate": "sweep_tables",
+    "sweep": "sweep_tables",
+    "reproduce": "sweep_tables",
+}
+"""The module that holds each command's `COMMAND_table(result)`."""
+_QUIET_SECONDS = 3.0
+
+
+def show(result: Any) -> None:
+    """Print a command's result in words and tables."""
+    reconfigure = getattr(sys.stdout, "reconfigure", None)
+    if reconfigure:
+        reconfigure(errors="backslashreplace")
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 100)
+    name = type(result).__name__.removesuffix("Result").lower()
+    console.print(getattr(import_module(f".{_TABLES[name]}", __package__), f"{name}_table")(result))
+
+
+def show_error(message: str) -> None:
+    Console(stderr=True, highlight=False).print(plain(f"Error: {message}"), soft_wrap=True)
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """Show progress on stderr: a live line on a terminal, and a line every few seconds in a log."""
+    console = Console(stderr=True, highlight=False)
+    if console.is_terminal:
+        with console.status("Starting (a first run compiles for some seconds)") as status:
+            yield lambda message: status.update(plain(message))
+        return
+    last = time.monotonic()
+
+    def say(message: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _QUIET_SECONDS:
+            last = time.monotonic()
+            console.print(plain(message), soft_wrap=True)
+
+    yield say
