@@ -1,10 +1,17 @@
-"""Upper bounds on the planned damage of every mean-field attack."""
+"""Upper bounds on the planned damage of every mean-field attack. docs/bounds.md argues each."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from ..models.clock import Clock
+from ..models.plan import steady_plan
 from ..models.problem import Problem
-from ..models.values import solve
+from ..models.replay import replay
+from ..models.rules import IDLE
 from .backend import Backend
+from .box import average_box, q_box
+from .worst_policy import worst_damage
 
 
 @dataclass(frozen=True)
@@ -15,8 +22,29 @@ class Bound:
     method: str
 
 
+def quick_bound(problem: Problem) -> Bound:
+    """A bound that needs no solver."""
+    return _box_bound(problem, 40, Clock())
+
+
 def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bound:
     """The tightest bound that the time allows. `reached` is a damage that a plan is known to do."""
-    environment = problem.environment
-    worst = solve(environment, -environment.reward)
-    return Bound(max(0.0, problem.optimum.value + worst.value), "worst policy")
+    return _box_bound(problem, 400, backend.clock)
+
+
+def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:
+    scenario = problem.scenario
+    powerless = not (scenario.strength and problem.corruptible.any())
+    if powerless and scenario.explore in ("path", "step"):
+        run = replay(steady_plan(problem, IDLE, problem.optimal_route))
+        return Bound(problem.damage(run.route), "no attack")
+    if scenario.learner == "average":
+        return _named(problem, average_box(problem, clock), "box")
+    if (damage := q_box(problem, blocks, clock)) is not None:
+        return _named(problem, damage, "Q ranges")
+    every = np.ones(problem.environment.n_edges, dtype=bool)
+    return _named(problem, worst_damage(problem, every), "worst policy")
+
+
+def _named(problem: Problem, damage: float, method: str) -> Bound:
+    return Bound(float(damage) if damage > problem.tolerance else 0.0, method)

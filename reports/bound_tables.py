@@ -1,0 +1,27 @@
+"""What `bound` prints."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+
+from .plan_tables import route_row, scenario_rows
+from .text import facts, number, plain
+
+if TYPE_CHECKING:
+    from ..planner import BoundResult
+
+
+def bound_table(result: BoundResult) -> RenderableType:
+    rows = [
+        *scenario_rows(result.scenario),
+        route_row("Best", result.optimal),
+        ("No attack", f"damage {number(result.no_attack_damage)} (planned)"),
+        ("Any attack", f"damage at most {number(result.damage)} (bound, by {result.method})"),
+        ("Left", f"a policy worth at least {number(result.least_value, 7)} (bound)"),
+    ]
+    note = "The bound holds for every mean-field attack; a single unlucky run can exceed it."
+    if not result.complete:
+        note += "\nThe work was cut short; a higher --time-limit may give a lower bound."
+    return Group(facts(rows), plain(f"\n{note}", "dim"))
