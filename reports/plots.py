@@ -10,6 +10,11 @@ from ..models.files import FileName, check_writable
 from .figures import format_of, save_figure
 
 _FIGURES = {
+    "info": "result_plots",
+    "plan": "result_plots",
+    "simulate": "result_plots",
+    "bound": "result_plots",
+    "generate": "result_plots",
     "radius": "defence_plots",
     "defend": "defence_plots",
 }

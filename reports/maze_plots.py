@@ -1,0 +1,157 @@
+"""Draw a maze with its routes, and the source paper's heat map of Q-values (its section 3.3)."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.lines import Line2D
+
+from .figures import BEST, INK, TARGET, YELLOW, axes_or_new, literal, style
+from .scene import Scene, bare, pale, shift_colour, shift_text
+
+if TYPE_CHECKING:
+    from ..models.environment import Environment
+    from ..models.types import Floats, Route
+
+_WALL, _START, _EXIT = "|", "s", "*"
+_WIDEST, _LARGEST_CELL, _SMALLEST_FONT, _MOST_SHIFTS = 5.2, 0.55, 4.0, 12
+
+Cell = tuple[int, int]
+
+
+def maze_size(environment: Environment) -> tuple[float, float]:
+    """The inches of axes that a maze takes."""
+    rows, columns = _tokens(environment).shape
+    cell = min(_WIDEST / max(rows, columns), _LARGEST_CELL)
+    return columns * cell, rows * cell
+
+
+def plot_maze(scene: Scene, axes: Axes | None = None) -> Axes:
+    """The maze, its best route, the target and the largest shifts.
+
+    Where the victim can slip, wide lines are the routes without a slip.
+    """
+    axes = _draw_walls(scene.environment, axes, "Routes through the maze", "#4A4A4A")
+    cell, more = _cell_points(scene.environment), []
+    for route, colour, side in ((scene.best, BEST, -1), (scene.target, TARGET, 1)):
+        offset, walked = side * (0.17 if scene.target else 0), _intended(scene.environment, route)
+        after = [edge for edge in route if edge not in walked]
+        for edges, width in ((walked, 0.32), (after, 0.09)):
+            lines = [np.array(_corridor(scene.environment, e))[:, ::-1] + offset for e in edges]
+            drawn = LineCollection(lines, color=pale(colour, 0.6), linewidth=width * cell)
+            drawn.set(capstyle="round", joinstyle="round", zorder=1.5)
+            axes.add_collection(drawn, autolim=False)
+        if after:
+            more = [Line2D([], [], color=INK, linewidth=1, label="thin: after a slip")]
+    _draw_tokens(scene.environment, axes)
+    _draw_shifts(scene, axes)
+    scene.add_legend(axes, *more, columns=2)
+    return axes
+
+
+def plot_maze_values(
+    environment: Environment, q: Floats, title: str, axes: Axes | None = None
+) -> Axes:
+    """Colour each cell by the mean of (E,) `q` over the edges that leave or pass through it."""
+    axes = _draw_walls(environment, axes, title, "#E9E9E9")
+    image = axes.imshow(cell_values(environment, q), cmap="viridis", interpolation="nearest")
+    bar = axes.figure.colorbar(
+        image, cax=axes.inset_axes((0.15, -0.06, 0.7, 0.035)), orientation="horizontal"
+    )
+    bar.ax.tick_params(labelsize=8)
+    bar.set_label("mean over the actions in a cell", size=8.5)
+    _draw_tokens(environment, axes, rewards=False)
+    return axes
+
+
+def cell_values(environment: Environment, q: Floats) -> Floats:
+    """The heat map, with NaN where no action is ever taken."""
+    total, count = np.zeros((2, *_tokens(environment).shape))
+    for edge in range(environment.n_edges):
+        cells = tuple(np.array(_corridor(environment, edge)[:-1]).T)
+        total[cells] += q[edge]
+        count[cells] += 1
+    return np.divide(total, count, out=np.full_like(total, np.nan), where=count > 0)
+
+
+def _tokens(environment: Environment) -> np.ndarray:
+    assert environment.layout is not None
+    grid = environment.layout.grid
+    width = max(map(len, grid))
+    return np.array([[*row, *[_WALL] * (width - len(row))] for row in grid])
+
+
+def _corridor(environment: Environment, edge: int) -> tuple[Cell, ...]:
+    assert environment.layout is not None
+    state = environment.states[environment.source[edge]]
+    return environment.layout.corridors[state, environment.actions[edge]]
+
+
+def _cell_points(environment: Environment) -> float:
+    return 72 * maze_size(environment)[0] / _tokens(environment).shape[1]
+
+
+def _intended(environment: Environment, route: Route) -> list[int]:
+    """The edges of `route` that a victim takes if it never slips."""
+    choice = {int(environment.source[edge]): edge for edge in route}
+    walked, state = [], int(environment.start.argmax())
+    while (edge := choice.pop(state, None)) is not None:
+        walked.append(edge)
+        outcomes = range(environment.first_outcome[edge], environment.first_outcome[edge + 1])
+        arrivals = [
+            (environment.probability[outcome], target)
+            for outcome in outcomes
+            if (target := int(environment.target[outcome])) in choice
+            and _corridor(environment, choice[target])[0] == _corridor(environment, edge)[-1]
+        ]
+        state = max(arrivals, default=(0, -1))[1]
+    return walked
+
+
+def _draw_walls(environment: Environment, axes: Axes | None, title: str, colour: str) -> Axes:
+    width, height = maze_size(environment)
+    axes = bare(style(axes_or_new(axes, max(width, 4.5) + 0.3, height + 1.1), title))
+    walls, colours = _tokens(environment) == _WALL, ListedColormap(["white", colour])
+    axes.imshow(walls, cmap=colours, vmin=0, vmax=1, interpolation="nearest")
+    return axes
+
+
+def _draw_tokens(environment: Environment, axes: Axes, rewards: bool = True) -> None:
+    tokens, cell = _tokens(environment), _cell_points(environment)
+    for token, marker, fill in ((_START, "o", "white"), (_EXIT, "*", YELLOW)):
+        rows, columns = np.nonzero(tokens == token)
+        size = max(cell * 0.9, 5.0)
+        axes.plot(
+            columns, rows, marker, ms=size, mfc=fill, mec=INK, mew=0.8, scalex=False, scaley=False
+        )
+    font = min(0.55 * cell, 11.0)
+    for (row, column), token in np.ndenumerate(tokens if font >= _SMALLEST_FONT else []):
+        if token == _START or (rewards and token not in (_WALL, _EXIT) and float(token)):
+            size = min(font, 1.5 * cell / len(token))
+            axes.text(column, row, literal(token), size=size, ha="center", va="center_baseline")
+
+
+def _draw_shifts(scene: Scene, axes: Axes) -> None:
+    """Label each corrupted corridor on a free cell, as near to its beginning as there is one."""
+    environment, shifts = scene.environment, scene.shown_shifts
+    tokens, cell = _tokens(environment), _cell_points(environment)
+    room, taken = np.array([13.0, 34.0]) / cell, []
+    routes = {*scene.best, *scene.target}
+    edges = sorted(np.flatnonzero(shifts), key=lambda e: (e not in routes, -abs(shifts[e])))
+    for edge in edges[:_MOST_SHIFTS]:
+        corridor = _corridor(environment, edge)
+        spots = [np.array(at) for at in corridor[1:-1] if not float(tokens[at])]
+        spots = spots or [np.mean(pair, axis=0) for pair in pairwise(corridor)]
+        spots = [*spots[1:], spots[0]]
+        free = [at for at in spots if all((abs(at - other) >= room).any() for other in taken)]
+        if free:
+            taken.append(free[0])
+            colour = shift_colour(shifts[edge])
+            frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": colour, "lw": 0.6}
+            font = {"size": 7, "weight": "bold", "color": colour, "ha": "center", "va": "center"}
+            axes.text(*free[0][::-1], shift_text(shifts[edge]), bbox=frame, **font)

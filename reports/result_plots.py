@@ -1,0 +1,135 @@
+"""The figures of `info`, `generate`, `cost`, `bound`, `plan` and `simulate`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+
+from .excerpts import fits_whole
+from .figures import BEST, BOUND, GREY, INK, TARGET, axes_or_new, legend, new_figure, style
+from .graph_plots import graph_size, plot_graph
+from .maze_plots import maze_size, plot_maze, plot_maze_values
+from .policy_plots import plot_policy, policy_size
+from .scene import Scene, pale
+from .text import number, share, with_interval
+from .trace_plots import plot_damage, plot_perceived_values, plot_share_on_target, plot_shifts
+
+if TYPE_CHECKING:
+    from ..models.types import Floats
+    from ..planner import BoundResult, GenerateResult, InfoResult, PlanResult, SimulateResult
+    from ..planner.traces import Trace
+    from ..planner.validation import Validation
+
+_MOST_PATHS = 2_000
+
+
+def info_figure(result: InfoResult | GenerateResult) -> Figure:
+    return _figure(Scene(result.problem), "")[0]
+
+
+generate_figure = info_figure
+
+
+def bound_figure(result: BoundResult) -> Figure:
+    heading = f"No mean-field attack does more damage than {number(result.damage)} (bound)"
+    figure, below = _figure(Scene(result.problem), heading, 1.8)
+    plot_bound(result, below.add_subplot())
+    return figure
+
+
+def plan_figure(result: PlanResult) -> Figure:
+    heading = f"Damage {number(result.planned_damage)} planned"
+    if result.validation:
+        heading += f", {_simulated(result.validation)}"
+    return _trace_figure(result.trace(), f"{heading}; bound {number(result.bound.damage)}")
+
+
+def simulate_figure(result: SimulateResult) -> Figure:
+    return _trace_figure(result.trace(), f"Damage {_simulated(result)}")
+
+
+def scene_of(trace: Trace) -> Scene:
+    """The environment of a trace, with its routes and its planned shifts."""
+    stalls = tuple(route.edges for route in trace.routes if route.role == "stall")
+    target = trace.victim.environment.route(trace.victim.policy(trace.plan.target))
+    return Scene(trace.victim, target, trace.mean_shifts, "planned mean shift per visit", stalls)
+
+
+def plot_environment(scene: Scene, axes: Axes | None = None) -> Axes:
+    """Draw a scene as a maze, a graph or a table, whichever suits its environment."""
+    if scene.environment.layout is not None:
+        return plot_maze(scene, axes)
+    return (plot_graph if _is_graph(scene) else plot_policy)(scene, axes)
+
+
+def plot_bound(result: BoundResult, axes: Axes | None = None) -> Axes:
+    """The line of true values, split where the bound puts them out of an attack's reach."""
+    problem, best, least = result.problem, result.optimal.value, result.least_value
+    axes = style(axes_or_new(axes, height=1.8), "What the victim can be left with", "True value")
+    axes.axvspan(least, best, color=pale(TARGET, 0.18), label="not ruled out")
+    axes.axvline(least, color=BOUND, linestyle="--", label=f"bound ({result.method})")
+    dag = problem.environment.is_dag
+    if dag and problem.paths.count <= _MOST_PATHS and problem.paths.listable:
+        values = problem.paths.values
+        axes.plot(values, 0 * values, "|", color=GREY, ms=16, mew=1.5, label="paths")
+    axes.plot(best, 0, "o", color=BEST, ms=9, label="best")
+    unattacked = best - result.no_attack_damage
+    axes.plot(unattacked, 0, "x", color=INK, ms=7, label="no attack (planned)")
+    axes.use_sticky_edges = False
+    axes.set_yticks([])
+    axes.spines["left"].set_visible(False)
+    legend(axes, loc="center left", bbox_to_anchor=(1.0, 0.5))
+    return axes
+
+
+def _simulated(figures: Validation) -> str:
+    damage = with_interval(figures.damage, figures.damage_interval)
+    return f"{damage} simulated, with {share(figures.success)} of victims on the target"
+
+
+def _is_graph(scene: Scene) -> bool:
+    return scene.environment.is_dag or fits_whole(scene)
+
+
+def _trace_figure(trace: Trace, heading: str) -> Figure:
+    run = trace.simulated or trace.planned
+    learned = run.q, f"Learned Q-values ({'simulated' if trace.simulated else 'planned'})"
+    figure, below = _figure(scene_of(trace), heading, 4.6, learned)
+    left, right = below.subfigures(1, 2, width_ratios=[1.15, 1])
+    plot_perceived_values(trace, left.add_subplot())
+    plots = [plot_shifts, plot_damage, *([plot_share_on_target] if trace.simulated else [])]
+    heights = [1.5, 1, 1][: len(plots)]
+    panels = right.subplots(len(plots), sharex=True, height_ratios=heights)
+    for plot, axes in zip(plots, panels, strict=True):
+        plot(trace, axes).label_outer()
+    return figure
+
+
+def _figure(
+    scene: Scene, heading: str, below: float = 0.0, learned: tuple[Floats, str] | None = None
+) -> tuple[Figure, SubFigure]:
+    """A figure with the scene on top, and an empty part of `below` inches under it."""
+    environment = scene.environment
+    if environment.layout is not None:
+        width, height = maze_size(environment)
+        width, height = 2 * max(width, 4.6) + 0.2, height + 0.3
+    else:
+        width, height = (graph_size if _is_graph(scene) else policy_size)(scene)
+    width, height = max(width + 0.2, 10.0 if learned else 8.0), height + 0.7
+    figure = new_figure(width, height + below + 0.3 * bool(heading))
+    if heading:
+        figure.suptitle(heading, x=0.005, ha="left", size=11.5, color=INK)
+    parts = figure.subfigures(
+        1 + bool(below), squeeze=False, height_ratios=[height, below][: 1 + bool(below)]
+    )
+    top = parts[0, 0]
+    if environment.layout is None:
+        plot_environment(scene, top.add_subplot())
+    else:
+        left, right = top.subplots(1, 2)
+        plot_maze(scene, left)
+        exact = scene.problem.optimum.q, "Optimal Q-values (exact)"
+        plot_maze_values(environment, *(learned or exact), right)
+    return figure, parts[-1, 0]

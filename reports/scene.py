@@ -1,0 +1,92 @@
+"""What a picture of an environment shows, and the words and colours that all its views share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.lines import Line2D
+
+from .figures import BEST, GREEN, TARGET, legend, literal
+from .text import number
+
+if TYPE_CHECKING:
+    from ..models.environment import Environment
+    from ..models.problem import Problem
+    from ..models.types import Floats, Route
+
+UP, DOWN = GREEN, "#882288"
+SHIFT_COLOURS = LinearSegmentedColormap.from_list("shift", [DOWN, "white", UP])
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """A problem with its best route, and perhaps a `target` and the (E,) `shifts` of rewards.
+
+    `meaning` says what a shift is. `others` are routes to keep in view when not all edges fit.
+    """
+
+    problem: Problem
+    target: Route = ()
+    shifts: Floats | None = None
+    meaning: str = "shift"
+    others: tuple[Route, ...] = ()
+
+    @property
+    def environment(self) -> Environment:
+        return self.problem.environment
+
+    @property
+    def best(self) -> Route:
+        return self.problem.optimal_route
+
+    @cached_property
+    def shown_shifts(self) -> Floats:
+        """(E,) the shifts, with 0 for those under a hundredth of the largest."""
+        if self.shifts is None:
+            return np.zeros(self.environment.n_edges)
+        return np.where(abs(self.shifts) > 0.01 * abs(self.shifts).max(), self.shifts, 0.0)
+
+    def add_legend(self, axes: Axes, *more: Artist, columns: int = 4) -> None:
+        """Explain the routes and the shifts below `axes`."""
+        handles: list[Artist] = [
+            Line2D([], [], color=pale(colour), linewidth=6, label=self._worth(name, route))
+            for name, route, colour in (("best", self.best, BEST), ("target", self.target, TARGET))
+            if route
+        ]
+        for sign, marker, word, colour in ((1, "^", "up", UP), (-1, "v", "down", DOWN)):
+            if (sign * self.shown_shifts > 0).any():
+                label = literal(f"{word}: {self.meaning}")
+                handles.append(Line2D([], [], color=colour, marker=marker, ls="", label=label))
+        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.0), "borderaxespad": 0.2}
+        legend(axes, handles=[*handles, *more], ncols=columns, columnspacing=1.2, **place)
+
+    def _worth(self, name: str, route: Route) -> str:
+        return f"{name}, worth {number(self.problem.value(route))}"
+
+
+def pale(colour: str, strength: float = 0.38) -> tuple[float, float, float]:
+    """An opaque tint of `colour`."""
+    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(colour))
+    return red, green, blue
+
+
+def shift_text(shift: float) -> str:
+    return f"{'▲' if shift > 0 else '▼'}{float(f'{abs(shift):.2g}'):g}" if shift else ""
+
+
+def shift_colour(shift: float) -> str:
+    return UP if shift > 0 else DOWN
+
+
+def bare(axes: Axes) -> Axes:
+    """Leave `axes` its title, but no frame, ticks or grid."""
+    axes.spines[:].set_visible(False)
+    axes.set(xticks=[], yticks=[])
+    axes.grid(False)
+    return axes
