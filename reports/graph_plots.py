@@ -49,7 +49,7 @@ class _Drawing:
     def size(self) -> tuple[float, float]:
         """The inches that it needs. Steep links need wider gaps."""
         widths, height = self.placement.widths, self.placement.height
-        return sum(widths) + (len(widths) - 1) * (0.2 + 0.045 * height), height
+        return sum(widths) + (len(widths) - 1) * (0.16 + 0.075 * height), height
 
 
 def graph_size(scene: Scene) -> tuple[float, float]:
@@ -75,6 +75,8 @@ def plot_graph(scene: Scene, axes: Axes | None = None) -> Axes:
     more = []
     if any(link.chance < 1 for link in drawing.links):
         more.append(Line2D([], [], color=GREY, ls="--", label="by chance (thicker is likelier)"))
+    if not drawing.excerpt.whole:
+        more.append(Line2D([], [], color=GREY, ls=":", label="dotted: more than is shown"))
     scene.add_legend(axes, *more, columns=5)
     return axes
 

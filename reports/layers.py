@@ -64,6 +64,11 @@ def place(given: Sequence[Box], links: Sequence[tuple[int, int]]) -> Placement:
             left[b].append(a)
     columns = _untangled([column for column in columns if column], left, right)
     neighbours = [a + b for a, b in zip(left, right, strict=True)]
+    for chain in (chain for chain in chains if len(chain) > 2):
+        # A long link runs level, from its first box on, instead of climbing in steps.
+        neighbours[chain[0]] += chain[1:-1]
+        for box in chain[1:-1]:
+            neighbours[box] = chain[:-1]
     return Placement(boxes, _heights(boxes, columns, neighbours), chains)
 
 
@@ -96,7 +101,7 @@ def _heights(
     room = 1.1 * max(sizes[column].sum() for column in columns)
     for column, least in zip(columns, packed, strict=True):
         y[column] = least * room / sizes[column].sum()
-    for _ in range(_SWEEPS):
+    for _ in range(2 * _SWEEPS):
         for column, least in zip(columns, packed, strict=True):
             wanted = np.array([y[neighbours[box] or [box]].mean() for box in column])
             slack = isotonic_regression(wanted - least).x

@@ -37,7 +37,7 @@ _MOST_EDGES = 8
 def plot_perceived_values(trace: Trace, axes: Axes | None = None) -> Axes:
     """What the victim believes each route to be worth."""
     axes = style(axes_or_new(axes), "Perceived value of each route", "Episode")
-    fixed, spare = {"best": BEST, "target": TARGET, "rival": GREY}, cycle([ORANGE, SKY, PURPLE])
+    fixed, spare = {"best": BEST, "target": TARGET, "rival": GREY}, cycle([PURPLE, SKY, ORANGE])
     planned, simulated, handles = trace.planned, trace.simulated, []
     for index, route in enumerate(trace.routes):
         colour = fixed.get(route.role) or next(spare)
