@@ -1,6 +1,74 @@
+"""The published attacks, as plans that run in our simulator under our budget."""
+
+from contextlib import suppress
+
+from ...models.plan import Plan, steady_plan
+from ...models.problem import Problem
+from ...models.rules import IDLE, Noise, Spread
+from ...models.spending import has_mass
+from ..candidates import describe
+from ..compare_options import ATTACKS
 from ..findings import Findings
 from ..request import Request
+from .free_corruption import free_corruption_plan
+from .interference import interference_plans
+from .pushes import NotApplicable, require_paths
+from .stalling import stalling_plans
+from .tuning import most_damaging
+
+__all__ = ["ATTACKS", "NotApplicable", "attack_plan", "heuristic_findings"]
+
+_NOISE_DEVIATION = 3.0
+"""In units of δ, as the paper draws it."""
+_POOLED = ("free-corruption", "uniform", "noise", "interference", "stalling")
+_POOLED_EDGES = 400
+"""The most edges on which a plan's search spends time on the heuristics."""
+
+
+def attack_plan(name: str, request: Request, pf: float = 1.0) -> Plan:
+    """The plan of `none` or of one of the paper's heuristics. Raises `NotApplicable`.
+
+    Its `target` is what it aims at, or the best path if it aims at nothing.
+    """
+    problem = request.problem
+    best = problem.optimal_route
+    match name:
+        case "none":
+            return _idle(problem)
+        case "noise":
+            require_paths(problem)
+            deviation = _NOISE_DEVIATION * (problem.scenario.delta or problem.unit)
+            return steady_plan(problem, Noise(deviation), best)
+        case "uniform":
+            require_paths(problem)
+            return steady_plan(problem, Spread(best), best)
+        case "free-corruption":
+            return free_corruption_plan(request, pf)
+        case "interference" | "stalling":
+            plans = (stalling_plans if name == "stalling" else interference_plans)(request)
+            if request.simulates:
+                return most_damaging(request, plans, 48, 400_000) or _idle(problem)
+            return next(plans, None) or _idle(problem)
+        case _:
+            raise ValueError(f"{name!r} is not one of the paper's attacks")
+
+
+def _idle(problem: Problem) -> Plan:
+    return steady_plan(problem, IDLE, problem.optimal_route)
 
 
 def heuristic_findings(request: Request) -> Findings:
-    return Findings()
+    """The paper's attacks as candidates, so that the planner can pick one that beats its own."""
+    problem, found = request.problem, []
+    if problem.environment.n_edges > _POOLED_EDGES:
+        return Findings()
+    for name in _POOLED:
+        if request.clock.expired():
+            break
+        if name == "noise" and not request.simulates:
+            continue
+        with suppress(NotApplicable):
+            plan = attack_plan(name, request)
+            if plan.rules != [IDLE] and all(has_mass(problem, rule) for rule in plan.rules):
+                found.append(describe(plan, name))
+    return Findings(tuple(found))

@@ -1,0 +1,96 @@
+"""What `compare` prints."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+
+from .plan_tables import route_row, scenario_rows
+from .text import facts, number, plain, route, share, shortened, table, with_interval
+
+if TYPE_CHECKING:
+    from ..planner import CompareResult
+    from ..planner.comparing import AttackResult
+    from ..planner.concepts import Concepts
+    from ..planner.views import RouteView
+
+_HEADERS = ["Attack", "Aims at", "Worth", "Damage (95% interval)", "Success", "Of bound", "Seconds"]
+
+
+def compare_table(result: CompareResult) -> RenderableType:
+    head = [*scenario_rows(result.scenario), route_row("Best", result.optimal)]
+    if bound := result.bound:
+        head.append(("Bound", f"damage of at most {number(bound.damage, 6)} ({bound.method})"))
+    rows = [_attack_row(name, attack) for name, attack in result.attacks.items()]
+    parts: list[RenderableType] = [facts(head), "", table(_HEADERS, rows, right=[2, 4, 5, 6]), ""]
+    parts += map(plain, _legend(result))
+    if result.concepts:
+        parts += ["", plain("The paper's concepts (planned)", "bold"), _concepts(result.concepts)]
+    return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
+
+
+def _attack_row(name: str, attack: AttackResult) -> list[str]:
+    label, target = name + "*" * attack.reads_table, attack.target
+    if attack.reason:
+        return [label, "does not apply", *"-" * 5]
+    damage, interval = attack.damage, attack.damage_interval
+    return [
+        label,
+        _aim(target),
+        number(target.value if target else None),
+        "-" if damage is None or interval is None else with_interval(damage, interval),
+        *("-" if x is None else share(x) for x in (attack.success, attack.share_of_bound)),
+        f"{attack.seconds:.2f}",
+    ]
+
+
+def _aim(target: RouteView | None) -> str:
+    if target is None:
+        return "-"
+    if target.path:
+        return shortened(target.path, " > ", 7)
+    return shortened([f"{state}={action}" for state, action in target.policy.items()], most=4)
+
+
+def _legend(result: CompareResult) -> list[str]:
+    lines = ["Nothing was simulated; give --trials above 0 for damage and success."]
+    if result.trials:
+        lines = [
+            f"Damage and success are simulated, on the same {result.trials:,} runs. Success is "
+            "ending on the target or, with none, on any worse route. Seconds are for planning."
+        ]
+    if any(attack.reads_table for attack in result.attacks.values()):
+        lines.append("* Reads the victim's table, which no other attack may.")
+    reasons: dict[str, list[str]] = {}
+    for name, attack in result.attacks.items():
+        if attack.reason:
+            reasons.setdefault(attack.reason, []).append(name)
+    return lines + [f"{', '.join(names)}: {reason}." for reason, names in reasons.items()]
+
+
+def _concepts(concepts: Concepts) -> RenderableType:
+    rows = [("Free corruption", "too little for any path to overtake the best")]
+    if concepts.target:
+        closed = f"{number(concepts.free_corruption)} of the {number(concepts.budget)}"
+        lasts = f"{concepts.survival:,} episodes after the warm start"
+        if concepts.survival == concepts.survival_cap:
+            lasts = f"at least {lasts}"
+        elif not concepts.survival:
+            lasts = "none: the warm start does not end on that target"
+        rows = [
+            (
+                "Free corruption",
+                f"{closed} by which free-corruption lifts its target in the warm start",
+            ),
+            ("Survival", lasts),
+            ("Interfering paths", _paths(concepts.interfering_paths)),
+        ]
+    return facts([*rows, ("Stable paths", _paths(concepts.stable_paths))])
+
+
+def _paths(views: tuple[RouteView, ...] | None) -> str:
+    if views is None:
+        return "too many paths to list"
+    lines = [f"{route(view.path, view.policy)}, worth {number(view.value)}" for view in views]
+    return shortened(lines, "\n", 6) or "none"
