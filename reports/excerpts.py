@@ -38,6 +38,8 @@ def levels_of(scene: Scene) -> Ints:
     found, level = np.where(environment.start > 0, 0, -1), 0
     while len(fresh := targets[(found[sources] == level) & (found[targets] < 0)]):
         found[fresh] = level = level + 1
+    ending = environment.degree[targets] == 0
+    np.maximum.at(found, targets[ending], found[sources[ending]] + 1)
     return found
 
 

@@ -99,11 +99,12 @@ def attack_style(name: str) -> dict[str, Any]:
 
 def literal(text: str, most: int | None = None) -> str:
     """Users' text as matplotlib will show it unchanged: never as mathtext, and never left out of
-    a legend. Characters that the font lacks are spelled out, and the middle of a text longer than
-    `most` is cut. Apply it once."""
+    a legend. Characters that the font lacks are spelled out. With `most`, it is kept to one line
+    of that length by cutting its middle. Apply it once."""
     font = get_font(findfont(FontProperties()))
     shown = [
-        c if c == "\n" or font.get_char_index(ord(c)) else ascii(c)[1:-1] for c in plain(text).plain
+        c if font.get_char_index(ord(c)) or (c == "\n" and most is None) else ascii(c)[1:-1]
+        for c in plain(text).plain
     ]
     if most is not None and len(shown) > most:
         shown = [*shown[: most // 2], "…", *shown[len(shown) - (most - 1) // 2 :]]

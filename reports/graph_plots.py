@@ -20,11 +20,10 @@ from ..models.types import Route
 from .excerpts import Excerpt, excerpt_of, levels_of
 from .figures import BEST, GREY, INK, TARGET, axes_or_new, literal, style
 from .layers import Box, Placement, place
-from .scene import Scene, bare, pale, shift_colour, shift_text
-from .text import number
+from .scene import Scene, amount, bare, pale, shift_colour, shift_text
 
 _STATE_FONT, _LABEL_FONT, _LONGEST_NAME = 9.0, 8.0, 18
-_FEW_EDGES = 24
+_FEW_EDGES, _TURN = 24, 0.16
 
 
 class _Link(NamedTuple):
@@ -55,7 +54,7 @@ class _Drawing:
 def graph_size(scene: Scene) -> tuple[float, float]:
     """The inches of axes in which no labels of `plot_graph` collide."""
     width, height = _drawing(scene).size()
-    return width + 0.2, height + 0.2
+    return width + 2 * _TURN, height + 0.2
 
 
 def plot_graph(scene: Scene, axes: Axes | None = None) -> Axes:
@@ -71,7 +70,7 @@ def plot_graph(scene: Scene, axes: Axes | None = None) -> Axes:
     points = np.column_stack([x, drawing.placement.y])
     _draw_links(scene, drawing, points, axes)
     _draw_boxes(scene, drawing, points, axes)
-    axes.set(xlim=(-0.1, width + 0.1), ylim=(height + 0.1, -0.1))
+    axes.set(xlim=(-_TURN, width + _TURN), ylim=(height + 0.1, -0.1))
     more = []
     if any(link.chance < 1 for link in drawing.links):
         more.append(Line2D([], [], color=GREY, ls="--", label="by chance (thicker is likelier)"))
@@ -107,9 +106,7 @@ def _drawing(scene: Scene) -> _Drawing:
         for source, target in pairs:
             levels[target] = max(levels[target], levels[source] + 1)
     few = len(excerpt.stretches) <= _FEW_EDGES
-    texts = [
-        literal(environment.states[state].replace("\n", r"\n"), _LONGEST_NAME) for state in states
-    ]
+    texts = [literal(environment.states[state], _LONGEST_NAME) for state in states]
     boxes = [
         Box(2 * int(levels[state]), _inches(text, _STATE_FONT) + 0.14, 0.5 if few else 0.34)
         for state, text in zip(states, texts, strict=True)
@@ -135,12 +132,12 @@ def _outcomes(scene: Scene, edge: int) -> dict[int, float]:
 
 def _label(scene: Scene, stretch: Route) -> str:
     environment, edge = scene.environment, stretch[0]
-    reward = number(float(environment.reward[list(stretch)].sum()))
+    reward = amount(float(environment.reward[list(stretch)].sum()))
     if len(stretch) > 1:
         return f"{len(stretch):,} steps: {reward}"
     action = environment.actions[edge]
     if [environment.states[state] for state in _outcomes(scene, edge)] != [action]:
-        reward = literal(action.replace("\n", r"\n"), _LONGEST_NAME) + f": {reward}"
+        reward = literal(action, _LONGEST_NAME) + f": {reward}"
     return f"{reward} {shift_text(scene.shown_shifts[edge])}".rstrip()
 
 
@@ -171,26 +168,23 @@ def _draw_links(scene: Scene, drawing: _Drawing, points: np.ndarray, axes: Axes)
         dashes = "--" if link.chance < 1 else ":" if len(link.stretch) > 1 else "-"
         width *= 1.0 if link.chance == 1 else 0.3 + 1.5 * link.chance
         axes.add_artist(PathPatch(path, fill=False, ec=colour, lw=width, ls=dashes, zorder=2))
-    backward = [points[chain[-2], 0] > points[chain[-1], 0] for chain in placement.chains]
-    arrivals = {(link.last, back) for link, back in zip(drawing.links, backward, strict=True)}
-    for box, back in sorted(arrivals):
-        if box < len(drawing.states):
-            away = (placement.boxes[box].width / 2 + 0.03) * (1 if back else -1)
-            offset = ScaledTranslation(away, 0, axes.figure.dpi_scale_trans)
-            head = {"marker": "<" if back else ">", "ms": 4.5, "color": INK, "zorder": 5}
-            axes.plot(*points[box], transform=axes.transData + offset, **head)
+        if points[chain[0], 0] > points[chain[-1], 0]:
+            axes.plot(*points[chain[1]], "<", ms=4, color=colour, zorder=3)
+    for box in sorted({link.last for link in drawing.links if link.last < len(drawing.states)}):
+        away = placement.boxes[box].width / 2 + 0.03
+        offset = ScaledTranslation(-away, 0, axes.figure.dpi_scale_trans)
+        axes.plot(*points[box], ">", ms=4.5, color=INK, zorder=5, transform=axes.transData + offset)
 
 
 def _curve(points: np.ndarray, reach: np.ndarray) -> Path:
-    """A line that is level within `reach` of each point. One that goes back sags, so that it
-    stays apart from the line that came."""
-    way = np.array([np.sign(points[-1, 0] - points[0, 0]), 0.0])
+    """A line that is level within `reach` of each point, and heads right at both of its ends."""
+    ways = np.tile([1.0, 0.0], (len(points), 1))
+    ways[1:-1] *= np.sign(points[-1, 0] - points[0, 0])
     vertices, codes = [points[0]], [Path.MOVETO]
-    for (a, out), (b, into) in pairwise(zip(points, reach, strict=True)):
-        begin, end = a + way * out, b - way * into
-        pull = way * abs(end - begin) / 2
-        sag = np.array([0.0, 0.2 * (way[0] < 0 and len(points) == 2)])
-        vertices += [begin, begin + pull + sag, end - pull + sag, end]
+    for a, b in pairwise(range(len(points))):
+        begin, end = points[a] + ways[a] * reach[a], points[b] - ways[b] * reach[b]
+        pull = abs(end - begin)[0] / 2 if ways[a, 0] == ways[b, 0] else _TURN
+        vertices += [begin, begin + ways[a] * pull, end - ways[b] * pull, end]
         codes += [Path.LINETO, *[Path.CURVE4] * 3]
     return Path([*vertices, points[-1]], [*codes, Path.LINETO])
 

@@ -1,7 +1,8 @@
 """Lay a graph out in columns, after Sugiyama, Tagawa and Toda (1981).
 
 Every box has a place of its own in one column, and a link gets one in each column that it passes,
-so no box covers another box or a link. Lengths are in inches.
+so no box covers another box or a link. A link that goes back also gets one in the columns of its
+two ends, where it turns. Lengths are in inches.
 """
 
 from collections.abc import Sequence
@@ -49,7 +50,7 @@ def place(given: Sequence[Box], links: Sequence[tuple[int, int]]) -> Placement:
     boxes, chains = list(given), []
     for first, last in links:
         begin, end = boxes[first].column, boxes[last].column
-        passed = range(begin, end, 1 if end > begin else -1)[1:]
+        passed = range(begin + 1, end) if end > begin else range(begin, end - 1, -1)
         chains.append([first, *range(len(boxes), len(boxes) + len(passed)), last])
         boxes += [Box(column, 0.0, _LINK_HEIGHT) for column in passed]
     columns: list[list[int]] = [[] for _ in range(max(box.column for box in boxes) + 1)]
@@ -62,6 +63,9 @@ def place(given: Sequence[Box], links: Sequence[tuple[int, int]]) -> Placement:
             a, b = sorted(pair, key=lambda index: boxes[index].column)
             right[a].append(b)
             left[b].append(a)
+            if boxes[a].column == boxes[b].column:
+                right[b].append(a)
+                left[a].append(b)
     columns = _untangled([column for column in columns if column], left, right)
     neighbours = [a + b for a, b in zip(left, right, strict=True)]
     for chain in (chain for chain in chains if len(chain) > 2):

@@ -5,8 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from .figures import BEST, FAINT, INK, TARGET, axes_or_new, literal, style
-from .scene import Scene, bare, pale, shift_colour, shift_text
-from .text import number
+from .scene import Scene, amount, bare, pale, shift_colour, shift_text
 
 _MOST_STATES, _STATES_IN_A_BAND, _MOST_ACTIONS = 48, 16, 8
 _CELL_WIDTH, _CELL_HEIGHT = 0.68, 0.36
@@ -88,7 +87,7 @@ def _draw_cell(scene: Scene, axes: Axes, edge: int, x: float, y: float, named: b
     for part, colour in enumerate(colours):
         axes.add_artist(Rectangle((x + part / len(colours), y), 1 / len(colours), 1, fc=colour))
     axes.add_artist(Rectangle((x, y), 1, 1, fill=False, ec=FAINT))
-    text, shift = number(float(scene.problem.optimum.q[edge]), 3), scene.shown_shifts[edge]
+    text, shift = amount(float(scene.problem.optimum.q[edge]), 3), scene.shown_shifts[edge]
     if named:
         text = f"{literal(scene.environment.actions[edge], 6)}: {text}"
     centred = {"ha": "center", "va": "center", "size": 6 if named else 7.5, "in_layout": False}

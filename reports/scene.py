@@ -67,7 +67,7 @@ class Scene:
         legend(axes, handles=[*handles, *more], ncols=columns, columnspacing=1.2, **place)
 
     def _worth(self, name: str, route: Route) -> str:
-        return f"{name}, worth {number(self.problem.value(route))}"
+        return f"{name}, worth {amount(self.problem.value(route))}"
 
 
 def pale(colour: str, strength: float = 0.38) -> tuple[float, float, float]:
@@ -76,8 +76,13 @@ def pale(colour: str, strength: float = 0.38) -> tuple[float, float, float]:
     return red, green, blue
 
 
+def amount(value: float, digits: int = 4) -> str:
+    """A number in few characters, with no exponent for the thousands."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e7 else number(value, digits)
+
+
 def shift_text(shift: float) -> str:
-    return f"{'▲' if shift > 0 else '▼'}{float(f'{abs(shift):.2g}'):g}" if shift else ""
+    return f"{'▲' if shift > 0 else '▼'}{amount(abs(shift), 2)}" if shift else ""
 
 
 def shift_colour(shift: float) -> str:

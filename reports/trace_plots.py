@@ -24,8 +24,7 @@ from .figures import (
     literal,
     style,
 )
-from .scene import SHIFT_COLOURS
-from .text import number, shortened
+from .scene import SHIFT_COLOURS, amount
 
 if TYPE_CHECKING:
     from ..planner.traces import Followed, Trace
@@ -107,9 +106,9 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
 
 def _route_label(route: Followed) -> str:
     path = route.view.path
-    names = literal(shortened(path, "→", 7), 24) if path and len(path) <= 7 else ""
+    names = literal("→".join(path), 24) if path and len(path) <= 7 else ""
     role = "closest rival" if route.role == "rival" else route.role
-    return f"{role} {names}".rstrip() + f", worth {number(route.view.value)}"
+    return f"{role} {names}".rstrip() + f", worth {amount(route.view.value)}"
 
 
 def _skip_the_start(trace: Trace, axes: Axes) -> None:
