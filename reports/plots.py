@@ -14,6 +14,7 @@ _FIGURES = {
     "plan": "result_plots",
     "simulate": "result_plots",
     "bound": "result_plots",
+    "compare": "compare_plots",
     "generate": "result_plots",
     "radius": "defence_plots",
     "defend": "defence_plots",
