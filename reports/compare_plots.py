@@ -16,7 +16,7 @@ from .figures import (
     GREY,
     INK,
     axes_or_new,
-    legend,
+    legend_below,
     literal,
     new_figure,
     style,
@@ -74,6 +74,5 @@ def plot_comparison(result: CompareResult, axes: Axes | None = None) -> Axes:
         handles.append(Patch(facecolor=ATTACK_COLOURS["faa"], label=label, **_READS_TABLE))
     axes.set(xlim=(0, None), ylim=(len(result.attacks) - 0.4, -0.6))
     if handles:
-        below = -0.55 / (_size(result)[1] - 1.1)
-        legend(axes, handles=handles, ncols=3, loc="upper center", bbox_to_anchor=(0.5, below))
+        legend_below(axes, 0.45, handles=handles, ncols=3)
     return axes

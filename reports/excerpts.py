@@ -70,9 +70,9 @@ def _kept_states(scene: Scene, routes: list[Route]) -> np.ndarray:
     ends = np.stack([environment.source[edges], environment.target[edges]])
     forks = np.flatnonzero(np.bincount(ends[0]) > 1), np.flatnonzero(np.bincount(ends[1]) > 1)
     corrupted = np.argsort(-shifts[edges], kind="stable")[: np.count_nonzero(shifts[edges])]
-    wanted = np.concatenate(
-        [[0], forks[0][:1], forks[1][-1:], ends.T[corrupted].ravel(), *forks, ends[0]]
-    )
+    apart = environment.source[np.setxor1d(routes[0], routes[min(1, len(routes) - 1)])]
+    parting = [[0], forks[0][:1], forks[1][-1:]]
+    wanted = np.concatenate([*parting, ends.T[corrupted].ravel(), *forks, apart, ends[0]])
     depths = list(dict.fromkeys(levels[wanted].tolist()))[:_KEPT_LEVELS]
     return np.isin(levels, depths) & np.isin(np.arange(environment.n_states), ends)
 

@@ -12,6 +12,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
 from ..models.errors import InputError
@@ -74,6 +75,13 @@ def style(axes: Axes, title: str = "", x: str = "", y: str = "") -> Axes:
 def legend(owner: Axes | Figure, **options: Any) -> None:
     """Add a legend in the shared look. `options` are matplotlib's."""
     owner.legend(**{"fontsize": 8.5, "frameon": False, **options})
+
+
+def legend_below(axes: Axes, inches: float = 0.0, **options: Any) -> None:
+    """Add a legend that begins `inches` under `axes`, however tall that turns out."""
+    anchor = axes.transAxes + ScaledTranslation(0, -inches, axes.figure.dpi_scale_trans)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.0), "bbox_transform": anchor}
+    legend(axes, **{"borderaxespad": 0.2, "columnspacing": 1.2, **place, **options})
 
 
 def curve(

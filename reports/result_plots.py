@@ -54,7 +54,8 @@ def scene_of(trace: Trace) -> Scene:
     """The environment of a trace, with its routes and its planned shifts."""
     stalls = tuple(route.edges for route in trace.routes if route.role == "stall")
     target = trace.victim.environment.route(trace.victim.policy(trace.plan.target))
-    return Scene(trace.victim, target, trace.mean_shifts, "planned mean shift per visit", stalls)
+    meaning = "mean shift before feedback" if trace.plan.feedback else "planned mean shift"
+    return Scene(trace.victim, target, trace.mean_shifts, meaning, stalls)
 
 
 def plot_environment(scene: Scene, axes: Axes | None = None) -> Axes:
@@ -120,7 +121,7 @@ def _figure(
     width, height = max(width + 0.2, 10.0 if learned else 8.0), height + 0.7
     figure = new_figure(width, height + below + 0.3 * bool(heading))
     if heading:
-        figure.suptitle(heading, x=0.005, ha="left", size=11.5, color=INK)
+        figure.suptitle(heading, x=0.005, ha="left", size=11.5, color=INK, wrap=True)
     parts = figure.subfigures(
         1 + bool(below), squeeze=False, height_ratios=[height, below][: 1 + bool(below)]
     )

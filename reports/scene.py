@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.lines import Line2D
 
-from .figures import BEST, GREEN, TARGET, legend, literal
+from .figures import BEST, GREEN, TARGET, legend_below, literal
 from .text import number
 
 if TYPE_CHECKING:
@@ -63,8 +63,7 @@ class Scene:
             if (sign * self.shown_shifts > 0).any():
                 label = literal(f"{word}: {self.meaning}")
                 handles.append(Line2D([], [], color=colour, marker=marker, ls="", label=label))
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0.0), "borderaxespad": 0.2}
-        legend(axes, handles=[*handles, *more], ncols=columns, columnspacing=1.2, **place)
+        legend_below(axes, handles=[*handles, *more], ncols=columns)
 
     def _worth(self, name: str, route: Route) -> str:
         return f"{name}, worth {amount(self.problem.value(route))}"

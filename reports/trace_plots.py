@@ -20,7 +20,7 @@ from .figures import (
     TARGET,
     axes_or_new,
     curve,
-    legend,
+    legend_below,
     literal,
     style,
 )
@@ -52,8 +52,7 @@ def plot_perceived_values(trace: Trace, axes: Axes | None = None) -> Axes:
         handles.append(Line2D([], [], color=INK, linewidth=2.6, alpha=0.5, label=label))
     _skip_the_start(trace, axes)
     _mark_phases(trace, axes, named=True)
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.13)}
-    legend(axes, handles=handles, ncols=2, fontsize=8, columnspacing=1.0, **place)
+    legend_below(axes, 0.45, handles=handles, ncols=2, fontsize=8)
     return axes
 
 
