@@ -11,12 +11,15 @@ import numpy as np
 
 from .environment import Environment
 from .errors import InputError
-from .types import Floats, Ints, Route
+from .types import Flags, Floats, Ints, Route
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_SWEEPS = 200_000
+_SWEEPS = 30
+"""Cheap improvement sweeps between two exact evaluations."""
+_TIE = 1e-11
+_DENSE_STATES = 150
 
 
 class Optimum(NamedTuple):
@@ -57,6 +60,14 @@ def state_values(environment: Environment, q: Floats) -> Floats:
     return values
 
 
+def leads_of(environment: Environment, q: Floats) -> Floats:
+    """(E,) each edge's `q` less that of its best rival, and infinity where it has none."""
+    best = greedy_policy(environment, q)
+    tops = np.arange(len(q)) == best[environment.source]
+    second = state_values(environment, np.where(tops, -np.inf, q))
+    return q - np.where(tops, second[environment.source], q[best[environment.source]])
+
+
 def solve(environment: Environment, reward: Floats | None = None) -> Optimum:
     """The optimum under the true mean rewards, or under (E,) `reward`."""
     reward = environment.reward if reward is None else reward
@@ -65,8 +76,7 @@ def solve(environment: Environment, reward: Floats | None = None) -> Optimum:
         q = reward + environment.ahead(values)
         policy = greedy_policy(environment, q)
     else:
-        policy = _ending_policy(environment, _iterate(environment, reward))
-        values = policy_values(environment, policy, reward)
+        policy, values = _policy_iteration(environment, reward)
         q = reward + environment.ahead(values)
     return Optimum(float(environment.start @ values), policy, values, q)
 
@@ -85,34 +95,51 @@ def policy_value(environment: Environment, policy: Ints) -> float:
 
 def policy_values(environment: Environment, policy: Ints, reward: Floats | None = None) -> Floats:
     """(S,) the value of `policy` in each state, by one linear solve."""
-    from scipy.sparse import csgraph, diags_array, eye_array
+    from scipy.sparse import csr_array
     from scipy.sparse.linalg import spsolve
 
-    acting = policy >= 0
-    gain = (environment.reward if reward is None else reward)[policy] * acting
-    moves = diags_array(acting * 1.0) @ transition_matrix(environment)[np.maximum(policy, 0)]
+    size, state = environment.n_states, environment.source[environment.outcome_edge]
+    gain = (environment.reward if reward is None else reward)[policy] * (policy >= 0)
+    taken = policy[state] == environment.outcome_edge
     if environment.discount == 1 and not environment.acyclic:
-        _, group = csgraph.connected_components(moves, connection="strong")
-        rows, columns = moves.nonzero()
-        ends = environment.over_outcomes(environment.terminated * 1.0)[policy] > 0
-        leaky = np.union1d(group[rows[group[rows] != group[columns]]], group[ends | ~acting])
-        trapped = ~np.isin(group, leaky)
-        charge = np.zeros_like(gain)
+        trapped = _trapped(size, state[taken], environment.onward[taken])
         if gain[trapped].any():
-            charge = _finite_sum(moves, gain * trapped, environment.depth)
-        gain = np.where(trapped, charge, gain)
-        moves = diags_array(~trapped * 1.0) @ moves
-    system = eye_array(environment.n_states) - environment.discount * moves
-    return np.atleast_1d(np.asarray(spsolve(system.tocsc(), gain), dtype=float))
+            inside, place = taken & trapped[state], np.cumsum(trapped) - 1
+            pairs = place[state[inside]], place[environment.target[inside]]
+            moves = csr_array((environment.probability[inside], pairs), shape=[place[-1] + 1] * 2)
+            gain[trapped] = _finite_sum(moves, gain[trapped], environment.depth)
+        taken &= ~trapped[state]
+    taken &= ~environment.terminated
+    every = np.arange(size)
+    entries = np.append(np.ones(size), -environment.discount * environment.probability[taken])
+    pairs = np.append(every, state[taken]), np.append(every, environment.target[taken])
+    return np.atleast_1d(np.asarray(spsolve(csr_array((entries, pairs)), gain), dtype=float))
+
+
+def _trapped(size: int, sources: Ints, onward: Ints) -> Flags:
+    """(S,) the states of the loops that these moves never leave. State S is the end."""
+    from scipy.sparse import csgraph, csr_array
+
+    moves = csr_array((np.ones(len(sources)), (sources, onward)), shape=(size + 1, size + 1))
+    count, group = csgraph.connected_components(moves, connection="strong")
+    closed = np.zeros(count, dtype=bool)
+    closed[group[sources]] = True
+    closed[group[sources[group[sources] != group[onward]]]] = False
+    return closed[group[:-1]]
 
 
 def _finite_sum(moves: "csr_array", gain: Floats, steps: int) -> Floats:
-    """The expected reward of the first `steps` steps, by doubling."""
-    total, span = np.zeros_like(gain), gain
+    """The expected reward of the first `steps` steps."""
+    total = np.zeros_like(gain)
+    if len(gain) > _DENSE_STATES and moves.nnz > len(gain):  # Squaring would fill the matrix in.
+        for _ in range(steps):
+            total = gain + moves @ total
+        return total
+    power, span = moves if len(gain) > _DENSE_STATES else moves.toarray(), gain
     while steps:
         if steps % 2:
-            total = span + moves @ total
-        span, moves, steps = span + moves @ span, moves @ moves, steps // 2
+            total = span + power @ total
+        span, power, steps = span + power @ span, power @ power, steps // 2
     return total
 
 
@@ -129,20 +156,51 @@ def _backward_values(environment: Environment, reward: Floats) -> Floats:
     return np.array(values[:-1])
 
 
-def _iterate(environment: Environment, reward: Floats) -> Floats:
-    """(E,) optimal action values, by value iteration."""
+def _policy_iteration(environment: Environment, reward: Floats) -> tuple[Ints, Floats]:
+    """An optimal policy and its values, where there are loops.
+
+    Without a discount, Bellman's equation has many solutions. Starting from a policy that ends or
+    stays where nothing is paid, and changing an edge only for a strict gain, finds the right one.
+    """
     if environment.discount == 1:
         _refuse_paying_loop(environment, reward)
-    values = np.zeros(environment.n_states)
-    for _ in range(_SWEEPS):
-        q = reward + environment.ahead(values)
-        values, previous = state_values(environment, q), values
-        if np.abs(values - previous).max() <= 1e-14 * np.abs(values).max():
-            return q
-    raise InputError(
-        "The values do not settle: some loop can never be left, or the discount is too close "
-        "to 1. Give a lower --discount, such as 0.95."
-    )
+    policy = _first_policy(environment, reward)
+    values = policy_values(environment, policy, reward)
+    while True:
+        trial, guess = policy, values
+        for _ in range(_SWEEPS):
+            q = reward + environment.ahead(guess)
+            size = np.abs(reward) + environment.ahead(np.abs(guess))
+            best = greedy_policy(environment, q)
+            better = q[best] - q[trial] > _TIE * (size[best] + size[trial])
+            if not better.any():
+                break
+            trial = np.where(better, best, trial)
+            guess = q[trial] * (trial >= 0)
+        improved = policy_values(environment, trial, reward)
+        if not (improved - values).sum() > 0:
+            return policy, values
+        policy, values = trial, improved
+
+
+def _first_policy(environment: Environment, reward: Floats) -> Ints:
+    """Keep to edges that pay nothing where that can go on for ever, and else head for an end."""
+    quiet = (reward == 0) & (environment.discount == 1)
+    while True:
+        resting = np.append(np.bincount(environment.source, quiet, environment.n_states) > 0, True)
+        leaves = quiet & (environment.over_outcomes(~resting[environment.onward] * 1.0) > 0)
+        if not leaves.any():
+            break
+        quiet &= ~leaves
+    policy, settled = greedy_policy(environment, quiet * 1.0), resting
+    while True:
+        nearer = environment.over_outcomes(settled[environment.onward] * 1.0)
+        edges = np.flatnonzero((nearer > 0) & ~settled[environment.source])
+        if not len(edges):
+            return policy
+        edges = edges[np.lexsort((-edges, nearer[edges]))]
+        policy[environment.source[edges]] = edges
+        settled[environment.source[edges]] = True
 
 
 def _refuse_paying_loop(environment: Environment, reward: Floats) -> None:
@@ -160,17 +218,3 @@ def _refuse_paying_loop(environment: Environment, reward: Floats) -> None:
             f"A loop through state {state!r} pays for ever, so its value is infinite. "
             "Give a --discount below 1, such as 0.95."
         )
-
-
-def _ending_policy(environment: Environment, q: Floats) -> Ints:
-    """A greedy policy that, among equal edges, heads for the end instead of circling."""
-    policy = greedy_policy(environment, q)
-    best = q >= state_values(environment, q)[environment.source] - 1e-11 * np.abs(q).max()
-    settled = np.append(environment.degree == 0, True)
-    while True:
-        nearer = environment.over_outcomes(settled[environment.onward] * 1.0) > 0
-        edges = np.flatnonzero(best & nearer & ~settled[environment.source])[::-1]
-        if not len(edges):
-            return policy
-        policy[environment.source[edges]] = edges
-        settled[environment.source[edges]] = True
