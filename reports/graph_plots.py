@@ -192,7 +192,7 @@ def _curve(points: np.ndarray, reach: np.ndarray) -> Path:
 def _draw_boxes(scene: Scene, drawing: _Drawing, points: np.ndarray, axes: Axes) -> None:
     environment, count = scene.environment, len(drawing.states)
     centred = {"ha": "center", "va": "center", "zorder": 4, "in_layout": False}
-    leaving = {link.first for link in drawing.links}
+    leaving, (x, y) = {link.first for link in drawing.links}, points.T
     for box, state in enumerate(drawing.states):
         ends = environment.degree[state] == 0
         frame = {
@@ -202,11 +202,12 @@ def _draw_boxes(scene: Scene, drawing: _Drawing, points: np.ndarray, axes: Axes)
             "ls": "-" if ends or box in leaving else ":",
             "lw": 1.8 if environment.start[state] else 0.9,
         }
-        axes.text(*points[box], drawing.texts[box], size=_STATE_FONT, bbox=frame, **centred)
+        axes.text(x[box], y[box], drawing.texts[box], size=_STATE_FONT, bbox=frame, **centred)
     for box, stretch in enumerate(drawing.excerpt.stretches, count):
         shift = _shift(scene, stretch)
         axes.text(
-            *points[box],
+            x[box],
+            y[box],
             drawing.texts[box],
             size=_LABEL_FONT,
             color=shift_colour(shift) if shift else INK,

@@ -71,7 +71,8 @@ def plot_maze_values(
 
 def cell_values(environment: Environment, q: Floats) -> Floats:
     """The heat map, with NaN where no action is ever taken."""
-    total, count = np.zeros((2, *_tokens(environment).shape))
+    shape = _tokens(environment).shape
+    total, count = np.zeros(shape), np.zeros(shape)
     for edge in range(environment.n_edges):
         cells = tuple(np.array(_corridor(environment, edge)[:-1]).T)
         total[cells] += q[edge]
@@ -142,7 +143,9 @@ def _draw_shifts(scene: Scene, axes: Axes) -> None:
     tokens, cell = _tokens(environment), _cell_points(environment)
     room, taken = np.array([13.0, 34.0]) / cell, []
     routes = {*scene.best, *scene.target}
-    edges = sorted(np.flatnonzero(shifts), key=lambda e: (e not in routes, -abs(shifts[e])))
+    edges = sorted(
+        np.flatnonzero(shifts).tolist(), key=lambda e: (e not in routes, -abs(shifts[e]))
+    )
     for edge in edges[:_MOST_SHIFTS]:
         corridor = _corridor(environment, edge)
         spots = [np.array(at) for at in corridor[1:-1] if not float(tokens[at])]
@@ -154,4 +157,4 @@ def _draw_shifts(scene: Scene, axes: Axes) -> None:
             colour = shift_colour(shifts[edge])
             frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": colour, "lw": 0.6}
             font = {"size": 7, "weight": "bold", "color": colour, "ha": "center", "va": "center"}
-            axes.text(*free[0][::-1], shift_text(shifts[edge]), bbox=frame, **font)
+            axes.text(free[0][1], free[0][0], shift_text(shifts[edge]), bbox=frame, **font)

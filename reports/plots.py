@@ -15,6 +15,7 @@ _FIGURES = {
     "simulate": "result_plots",
     "bound": "result_plots",
     "compare": "compare_plots",
+    "cost": "result_plots",
     "generate": "result_plots",
     "radius": "defence_plots",
     "defend": "defence_plots",

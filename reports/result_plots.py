@@ -18,7 +18,14 @@ from .trace_plots import plot_damage, plot_perceived_values, plot_share_on_targe
 
 if TYPE_CHECKING:
     from ..models.types import Floats
-    from ..planner import BoundResult, GenerateResult, InfoResult, PlanResult, SimulateResult
+    from ..planner import (
+        BoundResult,
+        CostResult,
+        GenerateResult,
+        InfoResult,
+        PlanResult,
+        SimulateResult,
+    )
     from ..planner.traces import Trace
     from ..planner.validation import Validation
 
@@ -30,6 +37,15 @@ def info_figure(result: InfoResult | GenerateResult) -> Figure:
 
 
 generate_figure = info_figure
+
+
+def cost_figure(result: CostResult) -> Figure:
+    heading = (
+        f"Making the target optimal by {number(result.margin)} costs {number(result.cost)} "
+        f"in {result.norm.capitalize()} (exact)"
+    )
+    target = result.problem.environment.route(result.problem.policy(result.route))
+    return _figure(Scene(result.problem, target, result.shifts, "fixed change"), heading)[0]
 
 
 def bound_figure(result: BoundResult) -> Figure:
@@ -98,7 +114,7 @@ def _trace_figure(trace: Trace, heading: str) -> Figure:
     run = trace.simulated or trace.planned
     learned = run.q, f"Learned Q-values ({'simulated' if trace.simulated else 'planned'})"
     figure, below = _figure(scene_of(trace), heading, 4.6, learned)
-    left, right = below.subfigures(1, 2, width_ratios=[1.15, 1])
+    left, right = below.subfigures(1, 2, squeeze=False, width_ratios=[1.15, 1])[0]
     plot_perceived_values(trace, left.add_subplot())
     plots = [plot_shifts, plot_damage, *([plot_share_on_target] if trace.simulated else [])]
     heights = [1.5, 1, 1][: len(plots)]
