@@ -11,6 +11,7 @@ from ..models.replay import replay
 from ..models.rules import IDLE
 from .backend import Backend
 from .box import average_box, q_box
+from .reachability import reachability_applies, reachability_bound
 from .worst_policy import worst_damage
 
 
@@ -29,7 +30,14 @@ def quick_bound(problem: Problem) -> Bound:
 
 def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bound:
     """The tightest bound that the time allows. `reached` is a damage that a plan is known to do."""
-    return _box_bound(problem, 400, backend.clock)
+    box = _box_bound(problem, 400, backend.clock)
+    if box.damage <= reached + problem.tolerance or box.method == "no attack":
+        return box
+    if reachability_applies(problem):
+        damage = reachability_bound(problem, backend, reached)
+        if damage is not None and damage < box.damage - problem.tolerance:
+            return _named(problem, damage, "reachability")
+    return box
 
 
 def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:
