@@ -14,7 +14,7 @@ from ..models.spending import rule_mass
 from ..models.traffic import Stream, indicator
 from ..models.types import Route
 from .heuristics.free_corruption import MAX_TABLED_PATHS, Swaps
-from .heuristics.pushes import Ledger, lead
+from .heuristics.pushes import Ledger, can_list, lead
 from .views import RouteView, tidy, view_route
 
 SURVIVAL_CAP = 1000
@@ -42,7 +42,7 @@ class Concepts:
 def concepts_of(plan: Plan) -> Concepts:
     """The concepts for the plan of `free-corruption`."""
     problem = plan.problem
-    listed = problem.paths.count <= MAX_TABLED_PATHS and problem.paths.listable
+    listed = can_list(problem, MAX_TABLED_PATHS)
     stable = _views(problem, stable_paths(problem)) if listed else None
     if not problem.damage(plan.target):
         return Concepts(None, None, None, None, SURVIVAL_CAP, stable, () if listed else None)
@@ -82,7 +82,7 @@ def interfering_paths(plan: Plan) -> list[Route]:
     """The paths that the plan's warm start leaves level with its target, or above it
     (Definition 6.1)."""
     problem, paths = plan.problem, plan.problem.paths
-    values = paths.values + Ledger(problem).total(Swaps(problem).bias(plan.blocks[0].explore))
+    values = Ledger(problem).values(Swaps(problem).bias(plan.blocks[0].explore))
     above = values >= values[paths.index(plan.target)] - problem.tolerance
     return [paths.routes[k] for k in np.flatnonzero(above) if paths.routes[k] != plan.target]
 
@@ -94,13 +94,12 @@ def stable_paths(problem: Problem) -> list[Route]:
     its own episodes take from its least shared edge outside that path.
     """
     ledger, strength = Ledger(problem), problem.scenario.strength
-    discounts = problem.environment.discount ** np.arange(ledger.steps.shape[1])
     raising, stable = ledger.pushes(np.ones(len(ledger.sharing))), []
     for path, route in enumerate(problem.paths.routes):
         gain = np.zeros(len(ledger.sharing))
         gain[list(route)] = raising[path, : len(route)]
-        loss = (ledger.lowering(path) / ledger.sharing[ledger.steps]) @ discounts
-        values = problem.paths.values + strength * (ledger.total(gain) + loss)
+        loss = (ledger.lowering(path) / ledger.sharing[ledger.steps]) @ ledger.discounts
+        values = ledger.values(strength * gain) + strength * loss
         if lead(values, path) > problem.tolerance and problem.damage(route):
             stable.append(route)
     return stable

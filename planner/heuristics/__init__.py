@@ -5,14 +5,13 @@ from contextlib import suppress
 from ...models.plan import Plan, steady_plan
 from ...models.problem import Problem
 from ...models.rules import IDLE, Noise, Spread
-from ...models.spending import has_mass
 from ..candidates import describe
 from ..compare_options import ATTACKS
 from ..findings import Findings
 from ..request import Request
 from .free_corruption import free_corruption_plan
 from .interference import interference_plans
-from .pushes import NotApplicable, require_paths
+from .pushes import NotApplicable, can_list, require_paths
 from .stalling import stalling_plans
 from .tuning import most_damaging
 
@@ -21,8 +20,8 @@ __all__ = ["ATTACKS", "NotApplicable", "attack_plan", "heuristic_findings"]
 _NOISE_DEVIATION = 3.0
 """In units of δ, as the paper draws it."""
 _POOLED = ("free-corruption", "uniform", "noise", "interference", "stalling")
-_POOLED_EDGES = 400
-"""The most edges on which a plan's search spends time on the heuristics."""
+_POOLED_PATHS, _POOLED_EDGES = 600, 400
+"""The pool takes all of these up to so many paths, or else the first up to so many edges."""
 
 
 def attack_plan(name: str, request: Request, pf: float = 1.0) -> Plan:
@@ -60,15 +59,16 @@ def _idle(problem: Problem) -> Plan:
 def heuristic_findings(request: Request) -> Findings:
     """The paper's attacks as candidates, so that the planner can pick one that beats its own."""
     problem, found = request.problem, []
-    if problem.environment.n_edges > _POOLED_EDGES:
+    small = problem.environment.is_dag and can_list(problem, _POOLED_PATHS)
+    if not small and problem.environment.n_edges > _POOLED_EDGES:
         return Findings()
-    for name in _POOLED:
+    for name in _POOLED if small else _POOLED[:1]:
         if request.clock.expired():
             break
         if name == "noise" and not request.simulates:
             continue
         with suppress(NotApplicable):
             plan = attack_plan(name, request)
-            if plan.rules != [IDLE] and all(has_mass(problem, rule) for rule in plan.rules):
+            if plan.rules != [IDLE]:
                 found.append(describe(plan, name))
     return Findings(tuple(found))

@@ -5,10 +5,10 @@ list, so the attack and its test need no list of paths; only the choice of the t
 """
 
 import zlib
-from collections.abc import Iterator
 
 import numpy as np
 
+from ...models.environment import Environment
 from ...models.plan import Plan, steady_plan
 from ...models.problem import Problem
 from ...models.rules import IDLE, PathTable, PriorityLists, Rule, StepShares
@@ -17,20 +17,24 @@ from ...models.traffic import markov_stream
 from ...models.types import Flags, Floats, Route
 from ...models.values import path_value, solve
 from ..request import Request
-from .pushes import Ledger, require_paths, sharing_order, swap_signs
+from .pushes import Ledger, can_list, require_paths, sharing_order, swap_signs
 
 MAX_TABLED_PATHS = 1000
 """Up to this many paths the attack is a table, from which p_f can leave paths out."""
-_TESTS = 4000
-_TESTED_EDGES = 1_500_000
-"""Beyond tables, the most targets that are tested, and the most targets × edges."""
+MAX_TESTED_PATHS = 20_000
+"""Up to this many paths, every one is considered as the target."""
+_TESTS, _TESTED_EDGES, _PROPOSALS = 400, 1_500_000, 10
+"""Beyond that: the most targets tested, the most targets × edges, and the detours for each."""
+_TRADES = (4.0, 1.0, 0.5, 0.2, -0.05, -0.2, -0.5, -1.0, -2.0, -4.0, -100.0)
+"""The weights of true value, against differing edges, in the first targets that are tested."""
+_DOUBT = 0.3
 
 
 def free_corruption_plan(request: Request, pf: float = 1.0) -> Plan:
     """Each path other than the two that are swapped takes part with chance `pf`."""
     problem = request.problem
     require_paths(problem, MAX_TABLED_PATHS if pf < 1 else None)
-    tabled = problem.paths.count <= MAX_TABLED_PATHS and problem.paths.listable
+    tabled = can_list(problem, MAX_TABLED_PATHS)
     found = _from_tables(request, pf) if tabled else _from_lists(request)
     return steady_plan(problem, *(found or (IDLE, problem.optimal_route)))
 
@@ -84,69 +88,65 @@ class Swaps:
         )
         return float(up - down)
 
-    def passes(self, target: Route) -> bool:
-        """Algorithm 1's test: whether `target` overtakes the best path in the warm start."""
+    def lead(self, target: Route) -> float:
+        """Algorithm 1's test: how far `target` is ahead of the best path after the warm start."""
         gap = self.problem.optimum.value - path_value(self.problem.environment, target)
-        return self.closed(self.bias(self.rule(target)), target) - gap > self.problem.tolerance
+        return self.closed(self.bias(self.rule(target)), target) - gap
 
 
 def _from_lists(request: Request) -> tuple[Rule, Route] | None:
     problem, swaps = request.problem, Swaps(request.problem)
-    if request.target is not None:
-        return swaps.rule(request.target), request.target
-    tests = max(8, min(_TESTS, _TESTED_EDGES // problem.environment.n_edges))
-    if problem.paths.listable:
-        hopeful = list(Ledger(problem).targets(request))
-        if len(hopeful) <= tests:
-            paths = (problem.paths.routes[k] for k in hopeful if not request.clock.expired())
-            target = next(filter(swaps.passes, paths), None)
-            return (swaps.rule(target), target) if target else None
-    target = _descend(request, swaps, tests)
-    return (swaps.rule(target), target) if problem.damage(target) else None
+    target = request.target
+    if target is None and can_list(problem, MAX_TESTED_PATHS):
+        paths = (problem.paths.routes[k] for k in Ledger(problem).targets(request))
+        target = next((path for path in paths if swaps.lead(path) > problem.tolerance), None)
+    elif target is None:
+        tests = max(len(_TRADES), min(_TESTS, _TESTED_EDGES // problem.environment.n_edges))
+        lowest = _descend(request, swaps, tests)
+        target = lowest if problem.damage(lowest) else None
+    return None if target is None else (swaps.rule(target), target)
 
 
 def _descend(request: Request, swaps: Swaps, tests: int) -> Route:
-    """A low path that passes the test: bisect over paths that trade value for differing edges,
-    and then take the detours that lower it."""
+    """A low path that passes the test, by random detours from the lowest one so far.
+
+    A path's promise is its value plus B for each edge in which it differs from the best path.
+    Detours are tested only if they are lower and promise about as much as a path needs to pass.
+    """
     problem, environment = request.problem, request.problem.environment
-    best = problem.optimal_route
-    gain = (swap_signs(problem, ()) * 2 + problem.corruptible) * problem.scenario.strength
-    low, high = -1.0, 1.0
-    for _ in range(min(12, tests // 2)):
-        weight = (low + high) / 2
-        score = weight * environment.reward + (1 - abs(weight)) * gain
-        path = environment.route(solve(environment, score).policy)
-        passed = swaps.passes(path)
-        low, high = (low, weight) if passed else (weight, high)
-        if passed and problem.damage(path) > problem.damage(best):
-            best = path
-        if request.clock.expired():
-            return best
-    while True:
-        spare = swaps.closed(swaps.bias(swaps.rule(best)), best) - problem.damage(best)
-        for path in _detours(problem, best, spare, gain):
-            tests -= 1
-            if tests < 0 or request.clock.expired():
-                return best
-            if swaps.passes(path):
-                best = path
-                break
+    gain = (2 * swap_signs(problem, ()) + problem.corruptible) * problem.scenario.strength
+    promise = environment.reward + gain
+    draws = np.random.default_rng(0)
+    best, value, needed = problem.optimal_route, problem.optimum.value, -np.inf
+    tested: set[Route] = set()
+    for attempt in range(_PROPOSALS * tests):
+        if len(tested) == tests or request.clock.expired():
+            break
+        if attempt < len(_TRADES):
+            score = gain + _TRADES[attempt] * environment.reward
+            path = environment.route(solve(environment, score).policy)
         else:
-            return best
+            path = _detour(environment, best, draws)
+        worth, promised = path_value(environment, path), promise[list(path)].sum()
+        hopeless = attempt >= len(_TRADES) and promised < needed - _DOUBT * problem.unit
+        if worth >= value - problem.tolerance or hopeless or path in tested:
+            continue
+        tested.add(path)
+        if (spare := swaps.lead(path)) > problem.tolerance:
+            best, value, needed = path, worth, promised - spare
+    return best
 
 
-def _detours(problem: Problem, path: Route, spare: float, gain: Floats) -> Iterator[Route]:
-    """Paths that leave `path` once, lowest first, if they may lose no more than they gain."""
-    environment = problem.environment
-    policy = environment.with_route(solve(environment, environment.reward + gain).policy, path)
-    ahead = np.zeros((environment.n_states + 1, 2))
-    own = np.column_stack([environment.reward, gain])
-    for state in np.flatnonzero(policy >= 0)[::-1]:
-        edge = policy[state]
-        ahead[state] = own[edge] + environment.discount * ahead[environment.onward[edge]]
-    edges = np.flatnonzero(np.isin(environment.source, environment.source[list(path)]))
-    after = own[edges] + environment.discount * ahead[environment.onward[edges]]
-    value, gained = (after - ahead[environment.source[edges]]).T
-    useful = (value < -problem.tolerance) & (value + gained + spare > 0)
-    for edge in edges[useful][np.argsort(value[useful], kind="stable")]:
-        yield environment.route(environment.with_route(policy, (edge,)))
+def _detour(environment: Environment, path: Route, draws: np.random.Generator) -> Route:
+    """`path`, left at a random step for a few random ones, and rejoined where that is possible."""
+    own = {int(environment.source[edge]): edge for edge in path}
+    edges, loose = list(path[: draws.integers(len(path))]), draws.geometric(0.4)
+    state = int(environment.source[path[len(edges)]])
+    while state < environment.n_states:
+        choices = environment.edges_of(state)
+        if loose <= 0:
+            back = [own[state]] if state in own else []
+            choices = back or [e for e in choices if environment.onward[e] in own] or choices
+        edges.append(choices[draws.integers(len(choices))] if len(choices) > 1 else choices[0])
+        state, loose = int(environment.onward[edges[-1]]), loose - 1
+    return tuple(edges)

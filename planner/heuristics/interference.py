@@ -1,6 +1,7 @@
 """Algorithms 3 and 6: push down the paths that would lead in the target's place."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,19 +22,27 @@ def interference_plans(request: Request) -> Iterator[Plan]:
     require_paths(problem, MAX_PATHS)
     ledger = Ledger(problem)
     for target in ledger.targets(request):
-        if within_reach(ledger, target):
+        if leads_after_warm_start(ledger, target, request.margin):
             table = cleared(ledger, target)
-            if request.keeps(float(lead(ledger.perceived(table), target))):
-                yield steady_plan(problem, PathTable(table), problem.paths.routes[target])
+            yield steady_plan(problem, PathTable(table), problem.paths.routes[target])
 
 
-def within_reach(ledger: Ledger, target: int) -> bool:
-    """Whether the target would lead if every edge had the largest possible bias, B."""
-    problem = ledger.problem
-    bias = problem.scenario.strength * problem.corruptible * (2 * ledger.on(target) - 1)
-    return bool(lead(ledger.paths.values + ledger.total(bias), target) > 0)
+def leads_after_warm_start(ledger: Ledger, target: int, margin: float) -> bool:
+    """Whether Algorithm 3 leaves the target ahead of every path by `margin`.
+
+    Most targets are settled sooner, by a rival that they cannot pass with the whole budget.
+    """
+    rival, margin = ledger.best, margin - ledger.problem.tolerance
+    for _ in range(3):
+        values = ledger.perceived(ledger.pushes(ledger.on(target) - ledger.on(rival)))
+        if rival != target and values[target] - values[rival] < margin:
+            return False
+        values[target] = -np.inf
+        rival = int(values.argmax())
+    return bool(lead(ledger.perceived(cleared(ledger, target)), target) >= margin)
 
 
+@lru_cache(maxsize=1)
 def cleared(ledger: Ledger, target: int) -> Floats:
     """Algorithm 3's table: Algorithm 1's, with the top rival pushed down again and again.
 

@@ -8,15 +8,25 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from ...models.problem import Problem
 from ...models.traffic import indicator
 from ...models.types import Floats, Ints, Route
 from ..request import Request
 
+_SHORT = 30
+"""The steps of a path, beyond which it counts as several."""
+
 
 class NotApplicable(Exception):
     """An attack has no meaning in this scenario, or the graph is too large for it."""
+
+
+def can_list(problem: Problem, most: int) -> bool:
+    """Whether a DAG has at most `most` paths, or fewer if they are very long."""
+    count, depth = problem.paths.count, problem.environment.depth
+    return count * max(depth, _SHORT) <= most * _SHORT
 
 
 def require_paths(problem: Problem, most: int | None = None) -> None:
@@ -25,8 +35,10 @@ def require_paths(problem: Problem, most: int | None = None) -> None:
         raise NotApplicable("it needs a DAG, and this environment has loops or chance")
     if problem.scenario.sight != "episode":
         raise NotApplicable("it must see each whole path first, which needs --sight episode")
-    if most is not None and not (problem.paths.count <= most and problem.paths.listable):
-        raise NotApplicable(f"it lists every path, and takes at most {most:,} short ones")
+    if most is not None and not can_list(problem, most):
+        raise NotApplicable(
+            f"it lists every path, and takes at most {most:,} of up to {_SHORT} steps"
+        )
 
 
 def swap_signs(problem: Problem, target: Route) -> Floats:
@@ -50,7 +62,7 @@ class Ledger:
         self.steps = problem.paths.steps
         self.sharing = np.array(problem.paths.through, dtype=float)
         self.best = problem.paths.index(problem.optimal_route)
-        self._discounts = problem.environment.discount ** np.arange(self.steps.shape[1])
+        self.discounts = problem.environment.discount ** np.arange(self.steps.shape[1])
         self._rank = np.argsort(sharing_order(problem))[self.steps]
         self._per_step = problem.scenario.budget == "step"
 
@@ -86,14 +98,14 @@ class Ledger:
         spent = first != 0 if self._per_step else first.any(axis=-1, keepdims=True)
         return np.where(spent, first, second)
 
-    def total(self, bias: Floats) -> Floats:
-        """(K,) how far an (E,) `bias` moves each path's value."""
-        return self.along(bias) @ self._discounts
+    def values(self, bias: Floats) -> Floats:
+        """(..., K) path values, if mean rewards are off by the (..., E) `bias`."""
+        return (self._weights @ (self.problem.environment.reward + bias).T).T
 
     def perceived(self, table: Floats) -> Floats:
         """(K,) path values after a warm start under `table`."""
         mass = np.bincount(self.steps.ravel() + 1, table.ravel(), len(self.sharing) + 1)[1:]
-        return self.paths.values + self.total(self.problem.scenario.strength * mass / self.sharing)
+        return self.values(self.problem.scenario.strength * mass / self.sharing)
 
     def by_edge(self, tables: Floats) -> Floats:
         """(..., K, E) the entries of (..., K, depth) `tables`."""
@@ -102,9 +114,15 @@ class Ledger:
         return dense[..., :-1]
 
     @cached_property
-    def weights(self) -> Floats:
+    def members(self) -> Floats:
+        """(K, E) 1 where a path has an edge."""
+        return self.by_edge(1.0 * (self.steps >= 0))
+
+    @cached_property
+    def _weights(self) -> csr_array:
         """(K, E) the weight of each edge's reward in each path's value."""
-        return self.by_edge(np.broadcast_to(self._discounts, self.steps.shape))
+        path, step = np.nonzero(self.steps >= 0)
+        return csr_array((self.discounts[step], (path, self.steps[path, step])))
 
     def targets(self, request: Request) -> Iterator[int]:
         """The requested target, or else the worse paths from the lowest upward, while time lasts.

@@ -12,11 +12,11 @@ import numpy as np
 from ...models.plan import Plan
 from ...models.types import Floats
 from ..request import Request
-from .interference import within_reach
-from .pushes import Ledger, require_paths
+from .interference import leads_after_warm_start
+from .pushes import Ledger, NotApplicable, require_paths
 from .timetables import HELPER, HELPER_FLIP, STALL, STALL_FLIP, TABLE, Timetables
 
-MAX_PATHS = 300
+MAX_PATHS, MAX_EDGES = 300, 1000
 _COARSE, _FINE = 32, 128
 """The steps in which Algorithm 7 follows the victim."""
 _FLIPS = [k / 16 for k in (0, 2, 4, 6, 8, 10, 12, 13, 14, 15, 16)]
@@ -25,21 +25,29 @@ _STALLS, _HELPERS, _REFINED = 8, 3, 6
 """How many stalls and helpers are tried with each table, and how many of the results refined."""
 _HOPELESS = -0.2
 """In units of B, a lead on the coarse grid that no finer one rescues."""
+_SHORTFALL, _WORK = 1.0, 1_000_000
+"""Stalling preserves a warm start's corruption, and adds little to it. So a target is tried only if
+it then trails by less than this many B, which shrinks to 0 over so many rows × (paths + edges).
+After that the search is brief."""
 
 
 def stalling_plans(request: Request) -> Iterator[Plan]:
     """A plan for each target that leads at the end of training, the lowest first."""
     problem = request.problem
     require_paths(problem, MAX_PATHS)
+    if problem.environment.n_edges > MAX_EDGES:
+        raise NotApplicable(f"it takes at most {MAX_EDGES:,} edges")
     if problem.paths.count == 1:
         return
-    ledger = Ledger(problem)
+    ledger, work = Ledger(problem), 0
     for target in ledger.targets(request):
-        if not within_reach(ledger, target):
+        least = -_SHORTFALL * problem.unit * max(0.0, 1 - work / _WORK)
+        if request.target is None and not leads_after_warm_start(ledger, target, least):
             continue
         timetables = Timetables(ledger, target)
-        rows = _coarse_rows(timetables)
+        rows = _coarse_rows(timetables, brief=work > _WORK)
         leads, _ = timetables.run(rows, _COARSE)
+        work += len(rows) * (problem.paths.count + problem.environment.n_edges)
         if leads.max() < _HOPELESS * problem.unit:
             continue
         rows = _fine_rows(rows[np.argsort(-leads, kind="stable")])
@@ -49,9 +57,12 @@ def stalling_plans(request: Request) -> Iterator[Plan]:
             yield timetables.plan(rows[best], leaders[:, best])
 
 
-def _coarse_rows(timetables: Timetables) -> Floats:
-    """No stall, a stall, a helper, and a stall followed by a helper, with each table."""
-    ledger, tables = timetables.ledger, range(len(timetables.actions))
+def _coarse_rows(timetables: Timetables, brief: bool) -> Floats:
+    """No stall, a stall, a helper, and a stall followed by a helper, with each table.
+
+    A `brief` search takes the first table and the first helper alone.
+    """
+    ledger, tables = timetables.ledger, range(1 if brief else len(timetables.actions))
     paths = np.flatnonzero(timetables.can_stall)
     trial = np.array([(t, s, 1, -1, 1) for t, s in product(tables, paths)], float).reshape(-1, 5)
     _, leaders = timetables.run(trial, _COARSE // 4)
@@ -61,11 +72,11 @@ def _coarse_rows(timetables: Timetables) -> Floats:
     rows = []
     for table in tables:
         values = ledger.perceived(timetables.actions[table, 0])
-        # The lowest path that can hold the victim is the quickest to drop below the target.
+        # Of the paths that hold the victim, the lowest is the quickest to drop below the target.
         ranked = np.lexsort((values[paths], -holds[table]))
         stalls = paths[ranked[holds[table, ranked] > 0]][:_STALLS]
         ranked = np.argsort(-values, kind="stable")
-        helpers = ranked[timetables.can_help[ranked]][:_HELPERS]
+        helpers = ranked[timetables.can_help[ranked]][: 1 if brief else _HELPERS]
         rows.append((table, -1, 1, -1, 1))
         rows += [(table, s, flip, -1, 1) for s, flip in product(stalls, _FLIPS)]
         rows += [(table, -1, 1, h, flip) for h, flip in product(helpers, _FLIPS)]

@@ -64,20 +64,19 @@ class Timetables:
                 flips[step].append((who[due == step], column))
 
         each = blind_episodes(ledger.problem) / count
-        members, weights = ledger.by_edge(1.0 * (ledger.steps >= 0)), ledger.weights.T
         visits, mass = np.tile(each * ledger.sharing, (len(rows), 1)), each * total
         leaders = np.empty((len(ends) - 1, len(rows)), dtype=np.int64)
         for step, (begin, end) in enumerate(pairwise(ends)):
             for who, column in flips[step]:
                 change(who, column, _LOWER)
-            leaders[step] = greedy = ((mass / visits) @ weights + ledger.paths.values).argmax(1)
+            leaders[step] = greedy = ledger.values(mass / visits).argmax(axis=1)
             epsilon = scenario.mean_epsilon(scenario.warm + begin, scenario.warm + end)
             each = (end - begin) * epsilon / (count - 1)
             extra = (end - begin) * (1 - epsilon) - each
-            visits += (each * ledger.sharing + extra * members).take(greedy, axis=0)
+            visits += (each * ledger.sharing + extra * ledger.members).take(greedy, axis=0)
             mass += each * total
             mass += extra * masses[tables, modes[everyone, greedy], greedy]
-        return lead((mass / visits) @ weights + ledger.paths.values, self.target), leaders
+        return lead(ledger.values(mass / visits), self.target), leaders
 
     def _ends(self, steps: int) -> list[int]:
         """0, and the episode after the warm start at which each step ends."""
