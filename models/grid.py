@@ -91,13 +91,15 @@ def make_grid(
     floor: float = 0.0,
     *,
     fine: bool = False,
+    firm: bool = False,
     cuts: Iterable[int] = (),
     expected: Callable[[int], Ints] | None = None,
     behaviour: Behaviour | None = None,
 ) -> Grid:
     """The grid of a schedule, whose last phase is the target and may be empty only if alone.
 
-    `floor` is the least final lead, `cuts` are further block ends, and `expected(episode)` is the
+    `floor` is the least final lead; with `firm`, the final leads all need the full margin, however
+    late the last switch. `cuts` are further block ends, and `expected(episode)` is the
     policy that the victim should hold by then away from the routes (by default the optimal one).
     """
     scenario, environment = problem.scenario, problem.environment
@@ -123,6 +125,8 @@ def make_grid(
         if end >= blind:
             for route in (*(route for route, _ in near), phases[now].route):
                 policy = environment.with_route(policy, route)
+            if firm and end == scenario.total:
+                near = [(route, 1.0) for route, _ in near]
             final = floor if end == scenario.total else 0.0
             block_rows = _block_leads(problem.environment, phases[now].route, tuple(near))
             rows.append(_placed(block_rows, j, final, problem.unit))

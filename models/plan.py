@@ -40,7 +40,8 @@ class Feedback(ByValue):
     episode and mean `shifts` per visit. Row i asks that edge `leader[i]` lead edge `rival[i]` at
     the end of block `block[i]`, and costs `stake[i] · exp(-lead / spread)`. The spread is
     `sharpness` (in units of B) plus `caution` times the sampling noise still to come. Each episode
-    then spends δ on the edge that lowers the total cost most.
+    then spends δ on the edge that lowers the total cost most; one that takes its block's route
+    does so only with `on_route`.
     """
 
     visits: Floats
@@ -51,6 +52,24 @@ class Feedback(ByValue):
     stake: Floats
     sharpness: float
     caution: float
+    on_route: bool
+
+
+@dataclass(frozen=True)
+class Fence:
+    """Keeps a switch on time, by the attacker's own copy of the victim's table.
+
+    The gap is the sum of the estimates of `edges` times `weights`. In an episode of `block` that
+    takes the block's route, all of δ raises the edge `lever` if the gap is under `low`, and
+    lowers it if the gap is over `high`. Each limit runs evenly from the block's start to its end.
+    """
+
+    block: int
+    lever: int
+    edges: tuple[int, ...]
+    weights: tuple[float, ...]
+    low: tuple[float, float]
+    high: tuple[float, float]
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,14 +81,23 @@ class Plan:
     phases: tuple[Phase, ...]
     blocks: tuple[Block, ...]
     feedback: Feedback | None = None
+    fences: tuple[Fence, ...] = ()
 
     def __post_init__(self) -> None:
         if self.ends[-1:].sum() != self.problem.scenario.total:
             raise InputError("the blocks do not add up to the scenario's episodes.")
         for rule in self.rules:
             rule.check(self.problem)
-        if self.feedback is not None:
+        if self.feedback or self.fences:
             PathRule().check(self.problem)
+        order, n_edges = [fence.block for fence in self.fences], self.problem.environment.n_edges
+        if order != sorted(order) or not all(
+            0 <= fence.block < len(self.blocks)
+            and len(fence.edges) == len(fence.weights)
+            and all(0 <= edge < n_edges for edge in (fence.lever, *fence.edges))
+            for fence in self.fences
+        ):
+            raise InputError("the fences are out of order, or name what is not there.")
 
     def __repr__(self) -> str:
         return f"Plan({len(self.phases)} phases, {len(self.blocks)} blocks)"

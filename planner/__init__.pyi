@@ -28,6 +28,8 @@ from .reproducing import ReproduceResult as ReproduceResult
 from .reproducing import reproduce as reproduce
 from .sweeping import SweepResult as SweepResult
 from .sweeping import sweep as sweep
+from .traces import Trace as Trace
+from .traces import trace as trace
 from .validation import SimulateResult as SimulateResult
 from .validation import simulate as simulate
 from .wrapper import PoisonWrapper as PoisonWrapper

@@ -1,7 +1,7 @@
 """Turn a schedule into a plan that a replay of the mean-field run confirms."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class Candidate:
     source: str
     run: Replay
     grid: Grid
+    scores: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
+    """For each seed, the (2, T) damage and success of the choosing trials that have been run."""
 
     def rank(self) -> tuple[float, int, float]:
         return float(f"{self.damage:.10g}"), -len(self.plan.phases), self.margin or 0.0
@@ -102,6 +104,7 @@ def certify(
     source: str,
     expected: Callable[[int], Ints] | None = None,
     cushion: float = 0.0,
+    firm: bool = False,
 ) -> Candidate | None:
     """Fit a schedule by its LP, and refit until the replay agrees, or give up.
 
@@ -109,7 +112,7 @@ def certify(
     by the difference that the replay showed.
     """
     problem, cuts, error = request.problem, set(), None
-    grid = make_grid(problem, phases, request.margin, fine=True, expected=expected)
+    grid = make_grid(problem, phases, request.margin, fine=True, firm=firm, expected=expected)
     for _ in range(1 if _too_large(grid) else 4):
         fit = best_fit(request, grid, cushion, error)
         if fit is None or fit.margin < min(
@@ -127,7 +130,7 @@ def certify(
         elif strays:
             cuts, error = cuts | strays, None
             grid = make_grid(
-                problem, phases, request.margin, fine=True, cuts=cuts, expected=expected
+                problem, phases, request.margin, fine=True, firm=firm, cuts=cuts, expected=expected
             )
         else:
             return None

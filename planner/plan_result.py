@@ -1,6 +1,7 @@
 """The result of `plan`."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from .findings import GridProof
 from .plans import AttackPlan
 from .validation import Validation
 from .views import RouteView, policy_names, python_only
+
+if TYPE_CHECKING:
+    from .traces import Trace
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,12 @@ class PlanResult:
     seconds: float
     version: str
     plan: AttackPlan = python_only()
+
+    def trace(self) -> "Trace":
+        """Perceived values over time, planned and simulated."""
+        from .traces import trace
+
+        return trace(self.plan, None, self.validation.trials if self.validation else 0, self.seed)
 
     def save(self, name: FileName) -> None:
         """Write the plan file."""

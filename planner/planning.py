@@ -102,7 +102,7 @@ def plan_for(request: Request) -> PlanResult:
         margin=None if chosen.margin is None else float(f"{chosen.margin:.9g}"),
         warm_start=warm_start,
         phases=tuple(phases),
-        feedback=chosen.plan.feedback is not None,
+        feedback=bool(chosen.plan.feedback or chosen.plan.fences),
         source=chosen.source,
         bound=Bound(tidy(bound.damage), bound.method),
         grid=findings.grid,

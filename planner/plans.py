@@ -14,7 +14,7 @@ class AttackPlan(Plan):
 
     @classmethod
     def of(cls, plan: Plan) -> "AttackPlan":
-        return cls(plan.problem, plan.target, plan.phases, plan.blocks, plan.feedback)
+        return cls(plan.problem, plan.target, plan.phases, plan.blocks, plan.feedback, plan.fences)
 
     def attacker(self, seed: int = 0) -> Attacker:
         """A fresh attacker, for one training run."""

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-from ..models.grid import make_grid
+from ..models.grid import make_grid, window
 from ..models.plan import Phase, rescaled
 from ..models.types import Route
 from ..solvers.ascent import Ascent, ascend
@@ -32,12 +32,19 @@ class SequenceSearch:
         self._expanded: set[Order] = set()
         self._left = _TRIALS * request.effort
         self.softness = 0.06 if request.simulates else 0.015
+        # A real victim needs some episodes in which to make a switch.
+        self.shortest = max(1, window(problem) // 7) if request.simulates else 1
 
     def merit(self, ascent: Ascent) -> float:
         return ascent.score - _WORTH_A_SWITCH * self._unit * len(ascent.grid.phases)
 
     def best(self, target: Route, count: int = 1) -> list[Ascent]:
         return sorted(self._scored[target].values(), key=self.merit, reverse=True)[:count]
+
+    def by_length(self, target: Route) -> list[Ascent]:
+        """The best schedule of each number of phases, best first."""
+        ranked = self.best(target, len(self._scored[target]))
+        return sorted({len(a.grid.phases): a for a in ranked[::-1]}.values(), key=self.merit)[::-1]
 
     def margin(self, target: Route) -> float:
         """The widest margin seen for `target`, in units of B."""
@@ -53,8 +60,8 @@ class SequenceSearch:
         if order in self._scored[target] or self._left <= 0 or request.clock.expired():
             return None
         self._left -= 1
-        grid = make_grid(request.problem, phases, request.margin)
-        ascent = ascend(grid, 70, self.softness, stretch=True)
+        grid = make_grid(request.problem, phases, request.margin, firm=request.simulates)
+        ascent = ascend(grid, 70, self.softness, stretch=True, shortest=self.shortest)
         rival = self.best(target)
         if len(order) > 1 and (not rival or ascent.score > rival[0].score - 0.04 * self._unit):
             self._left -= 2
@@ -65,8 +72,14 @@ class SequenceSearch:
     def polish(self, ascent: Ascent, steps: int = 150) -> Ascent:
         """Climb again, on a grid that suits the lengths reached."""
         request = self._request
-        grid = make_grid(request.problem, ascent.phases, request.margin, expected=ascent.expected)
-        return ascend(grid, steps, self.softness, stretch=True)
+        grid = make_grid(
+            request.problem,
+            ascent.phases,
+            request.margin,
+            firm=request.simulates,
+            expected=ascent.expected,
+        )
+        return ascend(grid, steps, self.softness, stretch=True, shortest=self.shortest)
 
     def run(self) -> None:
         """Search until no target of interest has a schedule left to vary, or the work is done."""

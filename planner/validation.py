@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from ..simulator.trials import run_trials
 from .options import RunOptions
 from .plans import load_plan
 from .views import Interval, RouteView, python_only, tidy, view_route
+
+if TYPE_CHECKING:
+    from .traces import Trace
 
 REPORTING, CHOOSING = 0, 1
 """Streams of draws. A plan is reported on draws that had no part in choosing it."""
@@ -86,6 +89,12 @@ class SimulateResult(Validation):
     seed: int
     plan: Plan = python_only()
     victim: Problem = python_only()
+
+    def trace(self) -> "Trace":
+        """Perceived values over time, planned and simulated."""
+        from .traces import trace
+
+        return trace(self.plan, self.victim, self.trials, self.seed)
 
 
 def simulate(

@@ -19,7 +19,7 @@ from .script import (
     Memory,
     Script,
 )
-from .steering import reprice
+from .steering import fence_push, reprice
 
 _SPLIT_LISTS = 16
 """Up to this many priority lists share each episode's budget; with more, one is drawn."""
@@ -78,10 +78,22 @@ def poison_path(
     shifts: Floats,
 ) -> None:
     """Fill `shifts` for a whole episode on a DAG."""
+    watching = memory.place[EPISODE] < script.compass.episodes
+    if not (watching and _steer(graph, script, memory, path, length, shifts)):
+        _follow_rule(script, memory, path, length, shifts)
+    if watching:
+        for step in range(length):
+            edge, reward = path[step], rewards[step] + shifts[step]
+            onward = plain(graph.onward[edge])
+            learn(graph, script.compass.learner, memory.shadow.table, edge, reward, onward)
+
+
+@inline
+def _follow_rule(
+    script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
+) -> None:
     kind = memory.place[KIND]
-    if memory.place[EPISODE] < script.compass.episodes:
-        _steer(graph, script, memory, path, length, rewards, shifts)
-    elif kind == TABLE:
+    if kind == TABLE:
         row = 0
         for step in range(length):
             row += script.offset[path[step]]
@@ -97,30 +109,36 @@ def poison_path(
 
 @inline
 def _steer(
-    graph: Graph,
-    script: Script,
-    memory: Memory,
-    path: Indices,
-    length: int,
-    rewards: Floats,
-    shifts: Floats,
-) -> None:
-    """Spend on the dearest edge, or on all if each step has a budget, and update the shadow."""
-    shadow, place = memory.shadow, memory.place
-    if place[EPISODE] >= shadow.due[0]:
-        reprice(graph, script.compass, script.ends, shadow, place[BLOCK], place[EPISODE])
+    graph: Graph, script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
+) -> bool:
+    """Fill `shifts` by a fence or by the prices, if either has a say in this episode."""
+    compass, shadow = script.compass, memory.shadow
+    block, episode = memory.place[BLOCK], memory.place[EPISODE]
+    on_route = True
+    for step in range(length):
+        on_route &= script.marked[block, path[step]]
+    lever, push = -1, 0.0
+    if on_route:
+        lever, push = fence_push(compass, script.ends, shadow, block, episode)
+    if lever >= 0:
+        for step in range(length):
+            wanted = push * script.delta if path[step] == lever else 0.0
+            shifts[step] = spend(script, memory, path[step], wanted)
+        return True
+    if len(compass.block) == 0 or (on_route and not compass.on_route):
+        return False
+    if episode >= shadow.due[0]:
+        reprice(graph, compass, script.ends, shadow, block, episode)
     dearest, top = 0, 0.0
     for step in range(length):
         worth = abs(shadow.price[path[step]]) * script.corruptible[path[step]]
         dearest = step if worth > top else dearest
         top = max(top, worth)
     for step in range(length):
-        edge = path[step]
-        sign = (shadow.price[edge] > 0.0) - (shadow.price[edge] < 0.0)
+        sign = (shadow.price[path[step]] > 0.0) - (shadow.price[path[step]] < 0.0)
         wanted = script.delta * sign if script.per_step or step == dearest else 0.0
-        shifts[step] = spend(script, memory, edge, wanted)
-        reward = rewards[step] + shifts[step]
-        learn(graph, script.compass.learner, shadow.table, edge, reward, plain(graph.onward[edge]))
+        shifts[step] = spend(script, memory, path[step], wanted)
+    return True
 
 
 @kernel

@@ -1,8 +1,7 @@
-"""Feedback: price each edge from a shadow table that the attacker builds from what it has seen.
+"""Feedback from a shadow table that the attacker builds from what it has seen.
 
-The shadow is the planned learner, fed the rewards that the attacker passed on. From it the
-attacker forecasts the rest of the plan, and prices a shift of each edge by how much it lowers the
-cost of the leads that the plan needs (see `Feedback`).
+The shadow is the planned learner, fed the rewards that the attacker passed on. The attacker holds
+its gaps between fences (see `Fence`), and prices edges by a forecast from it (see `Feedback`).
 """
 
 import math
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, indices, kernel
+from ..models.compiled import Graph, indices, inline, kernel, plain
 from ..models.dynamics import (
     Course,
     Learner,
@@ -31,8 +30,12 @@ _NO_FEEDBACK = Feedback(_NO_BLOCKS, _NO_BLOCKS, _NO_ROWS, _NO_ROWS, _NO_ROWS, np
 
 
 class Compass(NamedTuple):
-    """A plan's `Feedback`, active for `episodes`. (J + 1,) `explored` counts, up to each block,
-    the visits of a rarely taken edge, from which the sampling noise follows."""
+    """A plan's `Feedback` and fences, which are active for `episodes`.
+
+    (J + 1,) `explored` counts, up to each block, the visits of a rarely taken edge, from which the
+    sampling noise follows. Block j has fences `first_fence[j]:first_fence[j + 1]`, and fence f has
+    the (2, 2) `limits[f]` and terms `first_term[f]:first_term[f + 1]`.
+    """
 
     episodes: int
     learner: Learner
@@ -45,6 +48,13 @@ class Compass(NamedTuple):
     explored: Floats
     sharpness: float
     caution: float
+    on_route: bool
+    first_fence: Ints
+    lever: Indices
+    limits: Floats
+    first_term: Ints
+    term: Indices
+    factor: Floats
 
 
 class Shadow(NamedTuple):
@@ -68,7 +78,7 @@ def compass_of(plan: Plan) -> Compass:
         rare = np.quantile(feedback.visits, 0.25, axis=1)
         explored = np.append(0.0, np.cumsum(rare * np.diff(plan.ends, prepend=0)))
     return Compass(
-        plan.problem.scenario.total if plan.feedback else 0,
+        plan.problem.scenario.total if plan.feedback or plan.fences else 0,
         learner_of(plan.problem.scenario),
         np.ascontiguousarray(feedback.visits),
         np.ascontiguousarray(feedback.shifts),
@@ -79,6 +89,13 @@ def compass_of(plan: Plan) -> Compass:
         explored,
         feedback.sharpness * unit,
         feedback.caution * math.hypot(unit, 2 * plan.problem.scenario.noise),
+        feedback.on_route,
+        np.searchsorted([fence.block for fence in plan.fences], np.arange(len(plan.blocks) + 1)),
+        indices([fence.lever for fence in plan.fences]),
+        np.array([(fence.low, fence.high) for fence in plan.fences], dtype=float).reshape(-1, 2, 2),
+        np.cumsum([0, *(len(fence.edges) for fence in plan.fences)]),
+        indices([edge for fence in plan.fences for edge in fence.edges]),
+        np.array([weight for fence in plan.fences for weight in fence.weights], dtype=float),
     )
 
 
@@ -95,6 +112,24 @@ def new_shadow(plan: Plan) -> Shadow:
         np.zeros(blocks),
         np.zeros(len(feedback.block)),
     )
+
+
+@inline
+def fence_push(
+    compass: Compass, ends: Ints, shadow: Shadow, block: int, episode: int
+) -> tuple[int, float]:
+    """The lever of a fence that the shadow has crossed, or -1, and the way to push it."""
+    lever, push = -1, 0.0
+    for fence in range(compass.first_fence[block], compass.first_fence[block + 1]):
+        begin = ends[block - 1] if block else 0
+        part, gap, limits = (episode + 1 - begin) / (ends[block] - begin), 0.0, compass.limits
+        for term in range(compass.first_term[fence], compass.first_term[fence + 1]):
+            gap += compass.factor[term] * shadow.table.estimate[compass.term[term]]
+        if gap < limits[fence, 0, 0] + part * (limits[fence, 0, 1] - limits[fence, 0, 0]):
+            lever, push = plain(compass.lever[fence]), 1.0
+        elif gap > limits[fence, 1, 0] + part * (limits[fence, 1, 1] - limits[fence, 1, 0]):
+            lever, push = plain(compass.lever[fence]), -1.0
+    return lever, push
 
 
 @kernel
@@ -124,8 +159,7 @@ def reprice(
         shadow.cost[row] = -math.inf
         if j >= block:
             lead = course.q[j + 1, compass.leader[row]] - course.q[j + 1, compass.rival[row]]
-            # A lead that is far out of reach must not draw all of the budget to itself.
-            shadow.cost[row] = min(-lead * shadow.spread[j], 2.0)
+            shadow.cost[row] = -lead * shadow.spread[j]
             worst = max(worst, shadow.cost[row])
     clear(pull, block)
     for row in range(len(compass.block)):

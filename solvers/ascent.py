@@ -63,6 +63,7 @@ class _Task(NamedTuple):
     weight: Floats
     offset: Floats
     base: Ints
+    shortest: float
 
 
 class _State(NamedTuple):
@@ -73,6 +74,7 @@ class _State(NamedTuple):
     pull: Pull
     gaps: Floats
     forces: Floats
+    multipliers: Floats
     by_state: Floats
     by_edge: Floats
     by_phase: Floats
@@ -127,9 +129,11 @@ class Ascent:
         return by_mode(streams, rules)
 
 
-def ascend(grid: Grid, steps: int, softness: float = 0.01, stretch: bool = False) -> Ascent:
+def ascend(
+    grid: Grid, steps: int, softness: float = 0.01, stretch: bool = False, shortest: int = 1
+) -> Ascent:
     """Take `steps` steps. `softness`, in units of B, is the final temperature of the soft minimum,
-    and `stretch` lets the phases change their lengths."""
+    and `stretch` lets the phases change their lengths, down to about `shortest` episodes."""
     problem, environment, leads = grid.problem, grid.problem.environment, grid.leads
     blocks, n_edges = grid.visits.shape
     form = _PATHS if tabulates(problem) else _STEPS if problem.scenario.budget == "step" else _FLOW
@@ -161,6 +165,7 @@ def ascend(grid: Grid, steps: int, softness: float = 0.01, stretch: bool = False
         np.where(base >= 0, 1.0, leads.weight),
         leads.offset,
         base,
+        float(shortest),
     )
     state = _State(
         grid.lengths.copy(),
@@ -170,6 +175,7 @@ def ascend(grid: Grid, steps: int, softness: float = 0.01, stretch: bool = False
         new_pull(environment, blocks),
         np.zeros(len(leads.block)),
         np.zeros(len(leads.block)),
+        np.full(len(leads.block), 0.5),
         np.zeros((2, environment.n_states + 1)),
         np.zeros(n_edges),
         np.zeros((2, len(grid.phases))),
@@ -229,7 +235,9 @@ def _climb(
         if task.weight[row] < 1.0:
             needed = task.weight[row] * min(margin, 0.0) + task.offset[row]
             shortfall = max(shortfall, needed - state.gaps[row])
-    return min(margin, 1e7 * unit) - shortfall, min(score, 1e7 * unit) - shortfall
+    # A switch that is mistimed by more than the ascent's own error voids whatever the margin is.
+    loss = min(shortfall + 10 * max(shortfall - 0.012 * unit, 0.0), max(margin, 0.0) + shortfall)
+    return min(margin, 1e7 * unit) - loss, min(score, 1e7 * unit) - loss
 
 
 @inline
@@ -255,7 +263,10 @@ def _press(task: _Task, state: _State, temperature: float) -> float:
         force = state.forces[row] / total
         if task.weight[row] < 1.0:
             needed = task.weight[row] * soft + task.offset[row]
-            force = min(math.exp(min((needed - state.gaps[row]) * sharpness, 9.0)), PENALTY)
+            urge = math.exp(min((needed - state.gaps[row]) * sharpness, 9.0))
+            force = min(state.multipliers[row] * urge, PENALTY)
+            # The method of multipliers makes a tie exact, where a penalty alone would bend it.
+            state.multipliers[row] = max(0.2, 0.95 * state.multipliers[row] + 0.05 * force)
         if task.base[row] >= 0:
             force *= _MAGNIFIED
             _push(task, state.pull, task.base[row], -force)
@@ -383,7 +394,7 @@ def _stretch(learner: Learner, task: _Task, state: _State, rate: float, unit: fl
         size = max(sizes[phase], 1.0)
         advantage = (slopes[phase] - mean * size / total) / unit
         factor = math.exp(rate * advantage / (abs(advantage) + 0.01))
-        slopes[phase] = max(factor, 1.0 / size)
+        slopes[phase] = max(factor, task.shortest / size)
         after += sizes[phase] * slopes[phase]
     for j in range(len(state.lengths)):
         if task.phase[j] >= 0:

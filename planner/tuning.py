@@ -1,0 +1,117 @@
+"""Tune schedules against the simulator: their timing, how margins are spread, and feedback."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..models.grid import make_grid
+from ..models.plan import Phase, rescaled
+from ..models.types import Ints
+from ..solvers.ascent import Ascent, ascend
+from .candidates import Candidate, confirm
+from .choosing import first_round, gains, race
+from .feedback import CORRIDORS, PRICINGS, Corridor, Pricing, with_feedback
+from .request import Request
+
+_STEPS = 9
+"""Rounds of variation at an effort of 1."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make a plan. `softness` is the ascent's, and `firm` the grid's."""
+
+    phases: tuple[Phase, ...]
+    softness: float = 0.06
+    firm: bool = True
+    corridor: Corridor | None = None
+    pricing: Pricing | None = None
+    expected: Callable[[int], Ints] | None = field(default=None, compare=False)
+
+
+class Tuner:
+    """Climbs from several schedules at once, always from the one with the most to gain."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._made: dict[Recipe, Candidate | None] = {}
+        self._steers = request.problem.sees_paths or request.problem.scenario.sight == "episode"
+
+    def tune(self, schedules: Sequence[Ascent]) -> list[Candidate]:
+        """A verified candidate for each schedule that has one."""
+        request = self._request
+        leaders = [recipe for ascent in schedules if (recipe := self._start(ascent))]
+        stalls = dict.fromkeys(range(len(leaders)), 0)
+        for _ in range(round(_STEPS * request.effort)):
+            scores = [self._score(recipe) for recipe in leaders]
+            best = max(scores, default=0.0)
+            hopes = {i: self._hope(leaders[i], scores[i], stalls[i]) for i in stalls}
+            index = max(hopes, key=hopes.__getitem__, default=None)
+            if index is None or hopes[index] <= best * 1.002 or request.clock.expired():
+                break
+            request.clock.say(f"Tuning plans: {best:.4g} in simulation so far")
+            winner = self._best([leaders[index], *self._variations(leaders[index], stalls[index])])
+            stalls[index] += 1
+            leaders[index] = winner or leaders[index]
+        return [candidate for recipe in leaders if (candidate := self._make(recipe))]
+
+    def _start(self, ascent: Ascent) -> Recipe | None:
+        recipe = Recipe(ascent.phases, expected=ascent.expected)
+        if self._steers and len(recipe.phases) > 1:
+            brief = recipe.phases[-1].episodes < self._request.problem.scenario.episodes / 12
+            recipe = replace(recipe, corridor=CORRIDORS[0] if brief else None)
+        tries = (replace(recipe, softness=softness) for softness in (0.06, 0.02, 0.006))
+        return next((recipe for recipe in tries if self._make(recipe)), None)
+
+    def _score(self, recipe: Recipe) -> float:
+        candidate, request = self._make(recipe), self._request
+        return float(gains(request, candidate, 3 * first_round(request)).mean()) if candidate else 0
+
+    def _hope(self, recipe: Recipe, score: float, rounds: int) -> float:
+        """What more tuning might bring the score to. Each round leaves less to hope for."""
+        request = self._request
+        ceiling = 1.0 if request.target else request.problem.damage(recipe.phases[-1].route)
+        return score + (ceiling - score) * 0.55 * 0.6**rounds * (rounds < 6)
+
+    def _best(self, recipes: Sequence[Recipe]) -> Recipe | None:
+        made = {candidate: recipe for recipe in recipes if (candidate := self._make(recipe))}
+        return made[race(self._request, list(made), rounds=3)] if made else None
+
+    def _variations(self, recipe: Recipe, round_: int) -> Iterator[Recipe]:
+        """Odd rounds vary the timing, and even ones the margins and the feedback."""
+        phases, episodes = recipe.phases, self._request.problem.scenario.episodes
+        if round_ % 2 and len(phases) > 1:
+            for index in range(len(phases)):
+                for factor in (1.6, 0.6) if round_ == 1 else (1.25, 0.8):
+                    stretched = replace(
+                        phases[index], episodes=round(phases[index].episodes * factor)
+                    )
+                    changed = [*phases[:index], stretched, *phases[index + 1 :]]
+                    if index or len(phases) > 2:
+                        yield replace(recipe, phases=tuple(rescaled(changed, episodes)))
+            yield replace(recipe, firm=not recipe.firm)
+            return
+        for factor in (2.2, 1 / 2.2):
+            yield replace(recipe, softness=round(recipe.softness * factor, 4))
+        if self._steers:
+            yield from (replace(recipe, pricing=pricing) for pricing in (None, *PRICINGS))
+        if self._steers and len(phases) > 1:
+            yield from (replace(recipe, corridor=corridor) for corridor in (None, *CORRIDORS))
+
+    def _make(self, recipe: Recipe) -> Candidate | None:
+        request = self._request
+        if recipe in self._made or request.clock.expired():
+            return self._made.get(recipe)
+        if recipe.corridor or recipe.pricing:
+            plain = self._make(replace(recipe, corridor=None, pricing=None))
+            made = plain and with_feedback(plain, recipe.corridor, recipe.pricing)
+        else:
+            grid = make_grid(
+                request.problem,
+                recipe.phases,
+                request.margin,
+                firm=recipe.firm,
+                expected=recipe.expected,
+            )
+            made = confirm(request, ascend(grid, 300, recipe.softness).fit, "search")
+        self._made[recipe] = made
+        return made
