@@ -184,7 +184,13 @@ def sweep(
 @command(ReproduceOptions)
 def reproduce(json: Json = False, **options: Any) -> None:
     """Rerun the source paper's experiments, with the planner beside its heuristics."""
-    _report(lambda say: planner.reproduce(progress=say, **options), json, None)
+
+    def work(say: Callable[[str], None]) -> Any:
+        result = planner.reproduce(progress=say, **options)
+        reports.save_figures(result)
+        return result
+
+    _report(work, json, None)
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from .errors import InputError
 from .files import FileName, write_atomically
 from .names import check_route
 from .options import refuse_unknown
-from .plan import Block, Feedback, Phase, Plan
+from .plan import Block, Feedback, Fence, Phase, Plan
 from .problem import Problem
 from .scenario import Scenario
 
@@ -40,6 +40,7 @@ def write_plan(plan: Plan, name: FileName) -> None:
         ],
         rules=[_rule_part(problem, rule) for rule in plan.rules],
         feedback=None if feedback is None else _feedback_part(feedback),
+        fences=[schema.FencePart(**asdict(fence)) for fence in plan.fences],
     )
     write_atomically(name, document.model_dump_json().encode() + b"\n")
 
@@ -94,7 +95,10 @@ def _plan(document: schema.PlanFile) -> Plan:
     feedback = (
         None if document.feedback is None else _feedback(problem, document.feedback, len(blocks))
     )
-    return Plan(problem, check_route(environment, document.target), phases, blocks, feedback)
+    fences = tuple(Fence(**dict(part)) for part in document.fences)
+    return Plan(
+        problem, check_route(environment, document.target), phases, blocks, feedback, fences
+    )
 
 
 def _environment_part(environment: Environment) -> schema.EnvironmentPart:
@@ -183,6 +187,7 @@ def _feedback_part(feedback: Feedback) -> schema.FeedbackPart:
         leads=list(zip(*(column.tolist() for column in columns), strict=True)),
         sharpness=feedback.sharpness,
         caution=feedback.caution,
+        on_route=feedback.on_route,
     )
 
 
@@ -196,4 +201,6 @@ def _feedback(problem: Problem, part: schema.FeedbackPart, blocks: int) -> Feedb
     block, leader, rival = rows.T.copy()
     stake = np.array([lead[3] for lead in part.leads], dtype=float)
     visits, shifts = np.array(part.visits), np.array(part.shifts)
-    return Feedback(visits, shifts, block, leader, rival, stake, part.sharpness, part.caution)
+    return Feedback(
+        visits, shifts, block, leader, rival, stake, part.sharpness, part.caution, part.on_route
+    )

@@ -89,6 +89,16 @@ class FeedbackPart(_Part):
     leads: list[tuple[_Index, _Index, _Index, _Size]]
     sharpness: Annotated[float, Field(gt=1e-9, lt=1e100)]
     caution: _Size
+    on_route: bool
+
+
+class FencePart(_Part):
+    block: _Index
+    lever: _Index
+    edges: tuple[_Index, ...]
+    weights: tuple[_Amount, ...]
+    low: tuple[_Amount, _Amount]
+    high: tuple[_Amount, _Amount]
 
 
 class PlanFile(_Part):
@@ -101,3 +111,4 @@ class PlanFile(_Part):
     blocks: list[BlockPart] = Field(min_length=1)
     rules: list[Annotated[RulePart, Field(discriminator="kind")]]
     feedback: FeedbackPart | None = None
+    fences: list[FencePart] = []

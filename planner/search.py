@@ -1,8 +1,7 @@
 """Send a request to the searches that suit its problem, and pool what they find."""
 
-from ..models.problem import Problem
 from ..solvers import selection
-from ..solvers.bounds import damage_bound
+from ..solvers.bounds import damage_bound, quick_bound
 from .candidates import idle_candidate
 from .findings import Findings
 from .heuristics import heuristic_findings
@@ -20,36 +19,50 @@ MAX_SEARCHED_PATHS = 300
 
 def search(request: Request) -> Findings:
     """Verified plans for the request, beginning with the one that does nothing, and a bound."""
-    problem, clock = request.problem, request.clock
-    findings = Findings((idle_candidate(problem),))
-    if problem.scenario.strength > 0:
-        findings += _attacks(request.part(0.7))
+    problem = request.problem
+    # The random victim's own search bounds the damage as it goes.
+    findings = find_plans(request.part(0.95 if selection.applies(problem) else 0.7))
     if findings.bound is None:
-        clock.say("Bounding the damage")
-        backend = request.backend.part(0.5 if request.simulates else 0.9)
-        findings += Findings(bound=damage_bound(problem, backend, findings.reached))
+        request.clock.say("Bounding the damage")
+        bound = damage_bound(problem, request.backend.part(0.9), findings.reached)
+        findings += Findings(bound=bound)
+    if _milp_may_help(request, findings):
+        findings += milp_findings(request, findings)
     return findings
 
 
-def _attacks(request: Request) -> Findings:
+def find_plans(request: Request) -> Findings:
+    """Verified plans for the request, beginning with the one that does nothing."""
     problem = request.problem
+    findings = Findings((idle_candidate(problem),))
+    if not problem.scenario.strength:
+        return findings
     request.clock.say("Searching for plans")
-    if request.goal.method == "milp" and not selection.applies(problem):
-        return milp_findings(request, Findings())
-    findings = Findings()
     if selection.applies(problem):
         findings += random_victim_findings(request.part(0.6 if request.simulates else 1.0))
         if not request.simulates:
             return findings
+    elif request.goal.method == "milp":
+        return findings + milp_findings(request, findings)
     findings += heuristic_findings(request.part(0.2))
     if problem.scenario.explore in ("softmax", "ucb"):
         return findings + measured_findings(request)
     if not problem.environment.is_dag:
         return findings + policy_findings(request)
-    if not _is_small(problem):
+    if not _is_small(request):
         return findings + large_findings(request, findings)
-    return findings + stalling_findings(request, problem.paths.routes, float("inf"))
+    ceiling = quick_bound(problem).damage
+    return findings + stalling_findings(request, problem.paths.routes, ceiling)
 
 
-def _is_small(problem: Problem) -> bool:
-    return problem.paths.count <= MAX_SEARCHED_PATHS and problem.paths.listable
+def _is_small(request: Request) -> bool:
+    paths = request.problem.paths
+    return paths.count <= MAX_SEARCHED_PATHS and paths.listable
+
+
+def _milp_may_help(request: Request, findings: Findings) -> bool:
+    problem, bound = request.problem, findings.bound
+    scheduled = problem.scenario.episodes > 0 and problem.scenario.explore in ("path", "step")
+    open_ = bound is not None and findings.reached < bound.damage - problem.tolerance
+    auto = request.goal.method == "auto"
+    return auto and open_ and scheduled and problem.environment.is_dag and _is_small(request)

@@ -10,6 +10,7 @@ from .result_plots import plot_bound as plot_bound
 from .result_plots import plot_environment as plot_environment
 from .result_plots import scene_of as scene_of
 from .scene import Scene as Scene
+from .study_plots import save_figures as save_figures
 from .terminal import progress_line as progress_line
 from .terminal import show as show
 from .terminal import show_error as show_error

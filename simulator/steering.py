@@ -26,7 +26,9 @@ from ..models.types import Floats, Indices, Ints
 from .learning import Table, new_table
 
 _NO_BLOCKS, _NO_ROWS = np.zeros((0, 0)), np.zeros(0, dtype=np.int64)
-_NO_FEEDBACK = Feedback(_NO_BLOCKS, _NO_BLOCKS, _NO_ROWS, _NO_ROWS, _NO_ROWS, np.zeros(0), 0.0, 0.0)
+_NO_FEEDBACK = Feedback(
+    _NO_BLOCKS, _NO_BLOCKS, _NO_ROWS, _NO_ROWS, _NO_ROWS, np.zeros(0), 0.0, 0.0, False
+)
 
 
 class Compass(NamedTuple):
