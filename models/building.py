@@ -10,7 +10,7 @@ from .environment import Environment, Layout, Transition
 from .errors import InputError
 
 MAX_STATES = 200_000
-MAX_OUTCOMES = 2_000_000
+MAX_OUTCOMES = 1_000_000
 
 _Table = dict[str, dict[str, list[Transition]]]
 
@@ -44,6 +44,15 @@ def build_environment(
     return _pack(states, table, starts, discount, step_limit, layout)
 
 
+def check_size(states: int, outcomes: int) -> None:
+    """Refuse an environment that is known to have at least so many states and outcomes."""
+    if states > MAX_STATES or outcomes > MAX_OUTCOMES:
+        raise InputError(
+            f"The environment is past the limit of {MAX_STATES:,} states or "
+            f"{MAX_OUTCOMES:,} transitions; use a smaller one."
+        )
+
+
 def _pack(
     states: list[str],
     table: _Table,
@@ -75,6 +84,7 @@ def _pack(
 def with_slip(environment: Environment, slip: float) -> Environment:
     """Send the victim down another of a state's edges, chosen evenly, with chance `slip`."""
     table = _tabulate(environment.transitions())
+    check_size(0, sum(len(edges) * sum(map(len, edges.values())) for edges in table.values()))
     slipped = [
         outcome._replace(action=action, probability=outcome.probability * chance)
         for edges in table.values()
@@ -106,16 +116,12 @@ def _tabulate(transitions: Iterable[Transition]) -> _Table:
         if not 0 <= t.probability <= 1 + 1e-9:
             raise InputError(f"{_where(t)} has the probability {t.probability}; give 0 to 1.")
         table.setdefault(t.state, {}).setdefault(t.action, []).append(t)
-        if count > MAX_OUTCOMES or len(table) > MAX_STATES:
-            raise InputError(
-                f"The environment is past the limit of {MAX_STATES:,} states or "
-                f"{MAX_OUTCOMES:,} transitions; use a smaller one."
-            )
+        check_size(len(table), count)
     if not table:
         raise InputError("The environment has no edge; add at least one.")
     for edges in table.values():
         for action, outcomes in edges.items():
-            total = _total_chance((t.probability for t in outcomes), _where(outcomes[0]))
+            total = total_chance((t.probability for t in outcomes), _where(outcomes[0]))
             edges[action] = [
                 t if total == 1 else t._replace(probability=t.probability / total)
                 for t in outcomes
@@ -128,7 +134,7 @@ def _where(transition: Transition) -> str:
     return f"State {transition.state!r}, action {transition.action!r}"
 
 
-def _total_chance(chances: Iterable[float], owner: str) -> float:
+def total_chance(chances: Iterable[float], owner: str) -> float:
     """The sum to divide by: 1 if only rounding separates them, so that saved files load equal."""
     total = math.fsum(chances)
     if not abs(total - 1) <= 1e-5:
@@ -149,7 +155,7 @@ def _starts(table: _Table, start: str | Mapping[str, float] | None) -> dict[str,
     chances = {start: 1.0} if isinstance(start, str) else start
     if any(chance < 0 for chance in chances.values()):
         raise InputError("The start distribution has a negative probability; give 0 to 1.")
-    total = _total_chance(chances.values(), "The start distribution")
+    total = total_chance(chances.values(), "The start distribution")
     starts = {state: chance / total for state, chance in chances.items() if chance > 0}
     for state in starts:
         if state not in table:

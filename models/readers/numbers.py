@@ -1,0 +1,78 @@
+"""Numbers as people write them, with a decimal point or comma and with grouped digits."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from ..errors import InputError
+from .text import quoted
+
+_SIGNS = str.maketrans("−–\u00a0\u202f\u2009’'", "--     ")
+_GROUPED = r"\d*|[1-9]\d{0,2}(?:(?:%s\d{3})+|(?: \d{3})+)"
+_FORMS = {
+    mark: re.compile(rf"[-+]?(?:{_GROUPED % other})(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?")
+    for mark, other in ((".", ","), (",", r"\."))
+}
+
+
+class Numeral(str):
+    """The text of a number in a format whose decimal mark is known to be the point."""
+
+
+class Numbers:
+    """Reads the numbers of one file.
+
+    `1,234` and `1.234` each have two readings. The file's other `values` settle which mark is its
+    decimal one. If they do not, it is the point where `point_is_usual`, and otherwise, as for
+    every such comma, the number is refused.
+    """
+
+    def __init__(self, values: Iterable[object] = (), point_is_usual: bool = True) -> None:
+        self._values, self._point_is_usual = values, point_is_usual
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The decimal marks of the values that have one reading only."""
+        texts = {value for value in self._values if type(value) is str}
+        return {mark for found in map(_readings, texts) if len(found) == 1 for mark in found}
+
+    def read(self, value: Any, what: str) -> float:
+        """`value` as a finite number. `what` opens an error, as in "row 3: the reward"."""
+        if value is None or (isinstance(value, str) and not value.strip()):
+            raise InputError(f"{what} is missing; give a number.")
+        try:
+            number = self._from_text(value, what) if type(value) is str else float(value)
+        except InputError:
+            raise
+        except (TypeError, ValueError, OverflowError):
+            number = float("nan")
+        if isinstance(value, bool) or not abs(number) < 1e100:
+            raise InputError(f"{what} is {quoted(value)}; give a finite number, such as -2.5.")
+        return number
+
+    def _from_text(self, text: str, what: str) -> float:
+        found = _readings(text)
+        if len(set(found.values())) < 2:
+            return next(iter(found.values()), float("nan"))
+        if len(self._marks) == 1:
+            return found[next(iter(self._marks))]
+        if not self._marks and self._point_is_usual and "." in text:
+            return found["."]
+        small, large = sorted(found.values(), key=abs)
+        raise InputError(
+            f"{what} is {quoted(text)}, which could mean {small:g} or {large:g}; "
+            f"write {small:.4f} or {large:g}."
+        )
+
+
+def _readings(text: str) -> dict[str, float]:
+    """The value of `text` under each decimal mark that fits it."""
+    text = text.strip() if text.isascii() and "'" not in text else text.translate(_SIGNS).strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    found = {}
+    for mark, other in (".,", ",."):
+        if _FORMS[mark].fullmatch(text) and text.lower().partition("e")[0].strip("+-.,"):
+            found[mark] = float(text.replace(other, "").replace(" ", "").replace(mark, "."))
+    return found

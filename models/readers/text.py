@@ -1,0 +1,48 @@
+"""Read a user's file, within the size limit, and say what reading it left out."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from ..files import FileName
+
+MAX_FILE_BYTES = 50_000_000
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""A few names are too little text to tell the older code pages apart, so only one is offered."""
+
+
+def read_text(name: FileName, limit: int = MAX_FILE_BYTES) -> str:
+    """The text of a file of at most `limit` bytes, with every line ending as a line feed."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with Path(name).open("rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"Cannot read {name}: {reason}; check the name.") from error
+    if len(data) > limit:
+        raise InputError(f"{name} is past the limit of {limit:,} bytes; use a smaller file.")
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10.0).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name} is not a text file; save or export it as UTF-8 text.")
+    return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def note(message: str) -> None:
+    """Tell the user of something that is not an error. It reaches stderr unless logging is set."""
+    logging.getLogger("poisonplan").warning("Note: %s", message)
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message, cut short if it is long."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listed(names: Sequence[object]) -> str:
+    """The first few of `names`, for a message."""
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    return ", ".join(map(quoted, names[:5])) + more
