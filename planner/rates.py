@@ -1,0 +1,72 @@
+"""Visit rates measured in simulation, for victims whose exploration has no closed form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..models.grid import Behaviour, blind_episodes
+from ..models.plan import Plan
+from ..models.problem import Problem
+from ..models.replay import per_visit
+from ..models.traffic import Traffic, markov_stream, traffic
+from ..models.types import Floats, Ints
+from ..simulator.trials import run_trials, steps_per_trial
+
+MEASURING = 7
+"""The stream of draws on which rates are measured, apart from those that choose and report."""
+
+_TRIALS = 64
+_STEPS = 1_500_000
+"""Long runs average themselves, so one measurement takes about this many steps at most."""
+
+
+def needs_rates(problem: Problem) -> bool:
+    """Whether the victim's visits must be measured, since it is not ε-greedy."""
+    return problem.scenario.explore in ("softmax", "ucb") and problem.scenario.episodes > 0
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """A `Behaviour`: the (C, E) mean `counts` of visits after C numbers of `episodes`.
+
+    Between two episodes it is the Markov policy that makes the measured visits. In the warm start
+    it is the exact random one.
+    """
+
+    problem: Problem
+    episodes: Ints
+    counts: Floats
+
+    def __call__(self, begin: int, end: int) -> Traffic:
+        environment = self.problem.environment
+        if end <= blind_episodes(self.problem):
+            return traffic(self.problem, None, 1.0)
+        visits = np.maximum(self._at(end) - self._at(begin), 0.0)
+        through = np.bincount(environment.source, visits)[environment.source]
+        unreached = (through == 0) / environment.degree[environment.source]
+        return (markov_stream(environment, per_visit(visits, through) + unreached),)
+
+    def _at(self, episode: int) -> Floats:
+        row = max(1, int(np.searchsorted(self.episodes, episode)))
+        before, after = self.episodes[row - 1 : row + 1]
+        weight = (episode - before) / (after - before)
+        return (1 - weight) * self.counts[row - 1] + weight * self.counts[row]
+
+    def mixed(self, other: "Rates") -> "Rates":
+        """The mean of two measurements."""
+        counts = np.array([other._at(episode) for episode in self.episodes.tolist()])
+        return Rates(self.problem, self.episodes, (self.counts + counts) / 2)
+
+
+def measure(plan: Plan, seed: int = 0, trials: int = _TRIALS) -> tuple[Rates, Floats]:
+    """The visit rates of victims under `plan`, and the damage that each of them suffers."""
+    problem = plan.problem
+    trials = max(2, min(trials, int(_STEPS / steps_per_trial(problem))))
+    times = [0, problem.scenario.warm, *plan.ends.tolist()]
+    run = run_trials(plan, trials, seed, stream=MEASURING, checkpoints=times)
+    return Rates(problem, run.checkpoints, run.counts), run.damage
+
+
+def behaviour_under(plan: Plan) -> Behaviour | None:
+    """What `replay` must be told about the victim of `plan`: nothing, if it is ε-greedy."""
+    return measure(plan)[0] if needs_rates(plan.problem) else None
