@@ -1,5 +1,7 @@
 """How much a rule spends on each edge, in expectation."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .compiled import Graph, graph_of, kernel
@@ -9,6 +11,9 @@ from .problem import Problem
 from .rules import Adaptive, PathTable, PriorityLists, Rule, Spread, StepShares
 from .traffic import Stream, Traffic, indicator, occupancy, path_chances
 from .types import Floats, Ints, Route
+
+_TABLE_SIZE = 1_000_000
+"""States × levels that one pass over the graph handles."""
 
 
 def block_mass(problem: Problem, block: Block, streams: Traffic) -> Floats:
@@ -36,17 +41,26 @@ def rule_mass(problem: Problem, rule: Rule, stream: Stream, route: Route = ()) -
     if isinstance(rule, PathTable):
         weighted = path_chances(problem, stream)[:, None] * rule.shifts
         return np.bincount(problem.paths.steps.ravel() + 1, weighted.ravel())[1:]
-    if not isinstance(rule, PriorityLists | StepShares):
-        return np.zeros(environment.n_edges)
+    if isinstance(rule, StepShares):
+        return _in_stream(environment, stream, lambda c: _share_mass(problem, rule, c, route))
+    mass = np.zeros(environment.n_edges)
+    if isinstance(rule, PriorityLists):
+        for weight, entries in zip(rule.weights, rule.lists, strict=True):
+            mass += weight * listed_mass(environment, stream, np.array(entries))
+    return mass
 
-    def markov(chance: Floats) -> Floats:
-        if isinstance(rule, StepShares):
-            return _share_mass(problem, rule, chance, route)
-        masses = (list_mass(environment, chance, np.array(entries)) for entries in rule.lists)
-        return sum(map(np.multiply, rule.weights, masses), np.zeros(environment.n_edges))
 
+def listed_mass(environment: Environment, stream: Stream, entries: Ints) -> Floats:
+    """(E,) the `list_mass` of one of the stream's episodes."""
+    return _in_stream(environment, stream, lambda chance: list_mass(environment, chance, entries))
+
+
+def _in_stream(
+    environment: Environment, stream: Stream, markov: Callable[[Floats], Floats]
+) -> Floats:
+    """Apply the stream's condition to a mass that is known for any (E,) Markov chances."""
     mass = markov(stream.chance)
-    if stream.avoids:
+    if stream.avoided > 1e-16:
         mass -= stream.avoided * markov(indicator(environment, stream.avoids))
     return mass / (1 - stream.avoided)
 
@@ -83,37 +97,49 @@ def split_occupancy(
 def list_mass(environment: Environment, chance: Floats, entries: Ints) -> Floats:
     """(E,) the signed chance that each edge is the first entry of a priority list on the path."""
     edges = np.abs(entries).astype(np.int64) - 1
-    # A run of entries in topological order means "the earliest of these", which one pass settles.
-    level = np.full(environment.n_edges, len(edges), dtype=np.int64)
-    level[edges] = np.cumsum(np.diff(edges, prepend=-1) < 0)
+    # A run of entries in topological order means "the earliest of these", so it is one level.
+    level = np.cumsum(np.diff(edges, prepend=-1) < 0)
     mass = np.zeros(environment.n_edges)
-    above, below = np.zeros((2, environment.n_states + 1))
-    levels = int(level[edges].max(initial=-1)) + 1
-    _level_masses(graph_of(environment), chance, level, levels, above, below, mass)
-    mass[edges] *= np.sign(entries)
+    mass[edges] = np.sign(entries) * level_chances(environment, chance, edges, level)[0]
     return mass
 
 
+def level_chances(environment: Environment, chance: Floats, edges: Ints, level: Ints) -> Floats:
+    """(2, n) the chance that a path takes each of `edges` and none of a lower `level`.
+
+    Row 0 also asks that it take no earlier edge of the same level.
+    """
+    chances = np.zeros((2, len(edges)))
+    width = max(1, _TABLE_SIZE // environment.n_states)
+    for first in range(0, int(level.max(initial=-1)) + 1, width):
+        above, below = avoiding(environment, chance, edges, np.clip(level - first, -1, width))
+        here = (level >= first) & (level < first + width)
+        taken, column = edges[here], level[here] - first
+        source, rest = environment.source[taken], below[environment.onward[taken], column]
+        chances[0, here] = above[source, column + 1] * chance[taken] * rest
+        chances[1, here] = above[source, column] * chance[taken] * rest
+    return chances
+
+
+def avoiding(environment: Environment, chance: Floats, edges: Ints, level: Ints) -> Floats:
+    """(2, S + 1, L + 1) the chance of reaching each state, and that of going on from it to the
+    end, without taking any of `edges` whose `level` is below the column's number."""
+    columns = int(level.max(initial=-1)) + 2
+    open_in = np.full(environment.n_edges, columns)
+    open_in[edges] = level + 1
+    tables = np.zeros((2, environment.n_states + 1, columns))
+    tables[0, 0] = tables[1, -1] = 1.0
+    _avoid(graph_of(environment), chance, open_in, tables[0], tables[1])
+    return tables
+
+
 @kernel
-def _level_masses(
-    graph: Graph,
-    chance: Floats,
-    level: Ints,
-    levels: int,
-    above: Floats,
-    below: Floats,
-    mass: Floats,
-) -> None:
-    for current in range(levels):
-        for state in range(len(above)):
-            above[state] = below[state] = 0.0
-        above[0] = below[len(below) - 1] = 1.0
-        for edge in range(len(mass) - 1, -1, -1):
-            if level[edge] >= current:
-                below[graph.source[edge]] += chance[edge] * below[graph.onward[edge]]
-        for edge in range(len(mass)):
-            entering = above[graph.source[edge]] * chance[edge]
-            if level[edge] > current:
-                above[graph.onward[edge]] += entering
-            elif level[edge] == current:
-                mass[edge] = entering * below[graph.onward[edge]]
+def _avoid(graph: Graph, chance: Floats, open_in: Ints, above: Floats, below: Floats) -> None:
+    for edge in range(len(chance)):
+        share, here, there = chance[edge], above[graph.source[edge]], above[graph.onward[edge]]
+        for column in range(open_in[edge]):
+            there[column] += share * here[column]
+    for edge in range(len(chance) - 1, -1, -1):
+        share, here, there = chance[edge], below[graph.source[edge]], below[graph.onward[edge]]
+        for column in range(open_in[edge]):
+            here[column] += share * there[column]

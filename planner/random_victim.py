@@ -1,20 +1,36 @@
 """The exact optimum against the `average` victim that only explores."""
 
+import math
+
 from ..models.plan import Phase
-from ..models.traffic import mean_visits, traffic
+from ..models.traffic import traffic
 from ..models.types import Route
+from ..solvers.bounds import Bound
 from ..solvers.budgets import is_exact
-from ..solvers.selection import select_target
-from .candidates import certify
+from ..solvers.duel import Arena, Duel
+from ..solvers.selection import is_searched, select_target
+from ..solvers.targets import TargetSearch, duel_fit, exact_fit, widest_fit
+from .candidates import Candidate, certify, confirm
 from .findings import Findings
 from .request import Request
 
+_MARGINS = (0.8, 0.5, 0.3, 0.18, 0.1, 0.04)
+"""In units of B: the margins of the plans from which simulation chooses."""
+_CLIMB_STEPS = 600
+_SIMULATED_WORK = 3e6
+
 
 def random_victim_findings(request: Request) -> Findings:
+    """The lowest target, with the widest margin that it can have."""
+    if request.goal.method == "auto" and is_searched(request.problem):
+        return _searched(request) if request.target is None else _aimed(request, request.target)
+    return _selected(request)
+
+
+def _selected(request: Request) -> Findings:
     """Pick the target by MILP, and then widen its margin by LP."""
     problem = request.problem
-    streams = traffic(problem, None, 1.0)
-    exact = is_exact(problem) and problem.scenario.warm * mean_visits(streams).min() >= 1
+    streams, exact = traffic(problem, None, 1.0), is_exact(problem)
     if request.target is not None:
         found = certify(request, [Phase(request.target, 0)], "lp")
         out_of_reach = found is None and exact and not request.clock.ran_out
@@ -29,3 +45,37 @@ def random_victim_findings(request: Request) -> Findings:
         if found := certify(request, [Phase(selection.target, 0)], "milp"):
             return Findings((found,), found.damage if proved else None)
         excluded.append(selection.target)  # It kept the margin only within the MILP's tolerance.
+
+
+def _searched(request: Request) -> Findings:
+    """Search the targets. Simulation also gets milder ones, with margins that survive noise."""
+    problem, found = request.problem, list[Candidate | None]()
+    search = TargetSearch(problem, request.backend.part(0.92), request.margin, request.run.seed)
+    if request.simulates or request.goal.min_success:
+        for margin in (problem.unit * m for m in _MARGINS if problem.unit * m > request.margin):
+            search.margin, before = margin, search.winner
+            search.climb(_CLIMB_STEPS * request.effort * search.arena.step_work)
+            if search.winner is not before and isinstance(search.winner, Duel):
+                # A duel's plan spreads the slack over all rivals, which an LP's vertex does not.
+                fit = duel_fit(search.winner.settle(-math.inf, math.inf, 40))
+                found.append(confirm(request, fit, "search"))
+        search.margin = request.margin
+    search.run(_SIMULATED_WORK * request.effort if request.simulates else math.inf)
+    if winner := search.winner:
+        fit = widest_fit(winner, request.backend) if isinstance(winner, Duel) else winner
+        found.append(confirm(request, fit, "search"))
+    bound = Bound(search.bound, "random victim")
+    return Findings(tuple(filter(None, found)), search.ceiling, bound=bound)
+
+
+def _aimed(request: Request, target: Route) -> Findings:
+    problem, unit = request.problem, request.problem.unit
+    wanted = request.margin / unit
+    duel = Duel(Arena(problem, request.clock), target).settle(wanted, wanted, 300)
+    fit, upper = None, duel.upper * unit
+    if duel.lower >= wanted:
+        fit = widest_fit(duel, request.backend.part(0.5))
+    elif request.keeps(upper) and (settled := exact_fit(duel, request.backend.part(0.8))):
+        fit, upper = settled.fit, min(upper, settled.ceiling)
+    found = fit and confirm(request, fit, "lp")
+    return Findings((found,) if found else (), None if request.keeps(upper) else -1.0)

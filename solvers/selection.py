@@ -7,6 +7,9 @@ by down ≤ 1 - y, which loses nothing, and `budgets` limits both. With estimate
 
 and the objective is the least r·y. There is no big-M. It is exact on an undiscounted DAG whenever
 the budget is. An edge with under one expected visit has its estimate scaled by that number.
+
+Under a discount an edge's weight depends on the path, so the paths of a small graph are instead
+tried from the lowest up, each by its own LP.
 """
 
 from collections.abc import Sequence
@@ -16,13 +19,21 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from ..models.grid import make_grid
+from ..models.plan import Phase
 from ..models.problem import Problem
-from ..models.traffic import Traffic, indicator, mean_visits
+from ..models.traffic import Traffic, indicator, mean_visits, traffic
 from ..models.types import Floats, Route
 from ..models.values import transition_matrix
 from .backend import Backend, Status
-from .budgets import Budget, piece_for
-from .schedule import pick
+from .budgets import Budget, is_exact, piece_for
+from .schedule import fit_schedule, pick
+from .targets import TargetSearch
+
+_MAX_SELECTED = 40
+"""Paths up to which the MILP is about as quick as the search, and needs no compiled code."""
+_MAX_SCANNED = 300
+_BOUND_WORK = 5e6
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,36 @@ class Selection:
 def applies(problem: Problem) -> bool:
     scenario, environment = problem.scenario, problem.environment
     random_victim = scenario.learner == "average" and scenario.episodes == 0
-    return random_victim and environment.is_dag and environment.discount == 1
+    if not (random_victim and environment.is_dag):
+        return False
+    paths = problem.paths
+    return environment.discount == 1 or (paths.count <= _MAX_SCANNED and paths.listable)
+
+
+def is_searched(problem: Problem) -> bool:
+    """Whether `TargetSearch` finds the optimum sooner than the MILP."""
+    environment = problem.environment
+    large = problem.paths.count > _MAX_SELECTED or environment.n_edges > 10 * _MAX_SELECTED
+    return large and environment.discount == 1
+
+
+def random_victim_bound(problem: Problem, backend: Backend) -> float | None:
+    """The most damage that any attack does with a margin of 0, or None for another victim.
+
+    It is exact on small graphs, and on large ones wherever a few seconds' work can close the gap.
+    """
+    if not applies(problem):
+        return None
+    if is_searched(problem):
+        search = TargetSearch(problem, backend, 0.0)
+        search.run(_BOUND_WORK)
+        return search.bound
+    selection = select_target(problem, traffic(problem, None, 1.0), 0.0, backend)
+    if not is_exact(problem) or selection.bound is None:
+        return None
+    if selection.proved and selection.target is not None:
+        return problem.damage(selection.target)
+    return max(selection.bound, 0.0)
 
 
 def target_rows(
@@ -71,6 +111,8 @@ def select_target(
 ) -> Selection:
     """Solve the MILP for a victim whose episodes are `streams`, leaving out `excluded` targets."""
     environment, visits = problem.environment, mean_visits(streams)
+    if environment.discount < 1:
+        return _scan(problem, streams, margin, backend, excluded)
     budget = Budget([piece_for(problem, streams, ())], visits[None])
     chosen = cp.Variable(environment.n_edges, boolean=True)
     rows = [*budget.constraints, *target_rows(problem, visits, chosen, budget.shift, margin)]
@@ -83,3 +125,28 @@ def select_target(
     target = tuple(np.flatnonzero(np.asarray(chosen.value) > 0.5).tolist())
     bound = None if outcome.bound is None else problem.optimum.value - outcome.bound * problem.unit
     return Selection(target, bound, outcome.status is Status.OPTIMAL)
+
+
+def _scan(
+    problem: Problem, streams: Traffic, margin: float, backend: Backend, excluded: Sequence[Route]
+) -> Selection:
+    """Try the listed paths in turn, but for those that fail even if every edge moves by B."""
+    environment, paths = problem.environment, problem.paths
+    seen = np.minimum(problem.scenario.warm * mean_visits(streams), 1.0)
+    reward, reach = (
+        seen * environment.reward,
+        seen * problem.corruptible * problem.scenario.strength,
+    )
+    weights = np.zeros((paths.count, environment.n_edges + 1))
+    np.put_along_axis(weights, paths.steps, environment.discount ** np.arange(environment.depth), 1)
+    for row in np.argsort(paths.values, kind="stable"):
+        route, ahead = paths.routes[row], weights[row, :-1] - weights[:, :-1]
+        if route in excluded or (ahead @ reward + abs(ahead) @ reach).min() < -problem.tolerance:
+            continue
+        grid = make_grid(problem, [Phase(route, 0)], behaviour=lambda begin, end: streams)
+        fit = fit_schedule(grid, backend)
+        if fit and fit.margin >= margin - 1e-7 * problem.unit:
+            return Selection(route, problem.damage(route), True)
+        if fit is None or backend.clock.expired():
+            return Selection(None, problem.damage(route), False)
+    return Selection(None, None, True)

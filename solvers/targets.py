@@ -1,0 +1,187 @@
+"""Search all the paths of a DAG for the lowest that a random `average` victim can be made to take.
+
+Two methods take turns, with more work each round. The *climb* tries paths near the best target so
+far. The *sift* takes the paths that pass the sieve, from the most damaging down, and so lowers the
+bound until it meets the best target. A duel judges each path, and an LP settles the close calls.
+"""
+
+import math
+
+import numpy as np
+
+from ..models.grid import make_grid
+from ..models.plan import Phase
+from ..models.problem import Problem
+from ..models.traffic import indicator
+from ..models.types import Route
+from .backend import Backend
+from .budgets import for_all
+from .columns import Generated, fit_by_columns
+from .duel import Arena, Duel
+from .fit import Fit
+from .schedule import fit_schedule
+from .sieve import Sieve
+from .through import Through
+
+_TOLERANCE = 1e-7
+_PATIENCE = 16
+"""Rounds in which neither the target nor the bound moves, before the search gives up."""
+_LP_EDGES = 3000
+"""Beyond this size, a close call is not worth an LP and stays open."""
+_MOST_LISTED = 10_000_000
+"""The most steps of contenders that are held at once."""
+
+
+def exact_fit(duel: Duel, backend: Backend, decide: float | None = None) -> Generated | None:
+    """Finish a duel by LP, or go on until the margin `decide` is reached or out of reach."""
+    problem = duel.arena.problem
+    grid = make_grid(problem, [Phase(duel.target, 0)])
+    if problem.sees_paths:
+        return fit_by_columns(grid, backend, seeds=duel.lists[-30:], decide=decide, rounds=600)
+    fit = fit_schedule(grid, backend)
+    return None if fit is None or backend.clock.expired() else Generated(fit, fit.margin)
+
+
+def duel_fit(duel: Duel) -> Fit:
+    """The plan behind a duel's lower bound."""
+    problem = duel.arena.problem
+    grid, margin = make_grid(problem, [Phase(duel.target, 0)]), duel.lower * problem.unit
+    return Fit(grid, [for_all(duel.rule())], np.full(len(grid.leads.block), margin), margin)
+
+
+def widest_fit(duel: Duel, backend: Backend) -> Fit:
+    """The LP's plan, which has the widest margin and few lists, or else the duel's own."""
+    duel.settle(-math.inf, math.inf, 60, 0.002)
+    if duel.arena.environment.n_edges <= _LP_EDGES:
+        found = exact_fit(duel, backend)
+        if found and found.fit.margin >= (duel.lower - _TOLERANCE) * duel.arena.problem.unit:
+            return found.fit
+    return duel_fit(duel)
+
+
+class TargetSearch:
+    """`best` is the lowest target known to keep `margin`, as `winner` shows, and does `damage`.
+
+    No attack does more than `bound`, even with no margin, and none that keeps `margin` does more
+    than `ceiling`. The margin may be lowered until the first sift. All are in reward units.
+    """
+
+    def __init__(self, problem: Problem, backend: Backend, margin: float, seed: int = 0) -> None:
+        self._problem, self._backend, self.margin = problem, backend, margin
+        self.arena = Arena(problem, backend.clock)
+        self._sieve = Sieve(self.arena)
+        self._draws = np.random.default_rng(seed)
+        self._reach = self._sifted = self._sieve.bound()
+        self._unrefuted = self._undecided = self.damage = 0.0
+        self._beaten: dict[int, float] = {}
+        self._stride = self._reach / 2
+        self.winner: Duel | Fit | None = None
+        self.best: Route | None = None
+
+    @property
+    def bound(self) -> float:
+        return max(self._sifted, self._unrefuted, self.damage)
+
+    @property
+    def ceiling(self) -> float:
+        return max(self._sifted, self._undecided, self.damage)
+
+    @property
+    def _finished(self) -> bool:
+        return self._sifted <= self.damage + self._problem.tolerance
+
+    def run(self, work: float = math.inf) -> None:
+        """Search until `best` is proved optimal, nothing moves, or the time or `work` ends."""
+        arena, clock = self.arena, self._backend.clock
+        end, most, effort, idle = arena.work + work, 2000, 400 * arena.step_work, 0
+        while not self._finished and idle < _PATIENCE and arena.work < end and not clock.expired():
+            before = self.damage, self._sifted
+            self.climb(min(effort, (end - arena.work) / 2))
+            began = arena.work
+            self._sift(most, end)
+            most = min(2 * most, _MOST_LISTED)
+            effort = min(max(1.5 * effort, (arena.work - began) / 2), 3e6)
+            idle = 0 if (self.damage, self._sifted) != before else idle + 1
+            clock.say(f"Searching targets: planned damage {self.damage:.6g} of {self.bound:.6g}")
+
+    def climb(self, work: float) -> None:
+        """Try paths a stride below the best target, those with the most room in the sieve first."""
+        problem, arena, sieve, draws = self._problem, self.arena, self._sieve, self._draws
+        environment, end = problem.environment, arena.work + work
+        jitter = min(0.3, 6.0 / environment.depth)
+        while arena.work < end and not self._finished and not arena.clock.expired():
+            base = self.best or arena.environment.route(problem.optimum.policy)
+            score = draws.uniform(0.3, 1.0) * sieve.reward + sieve.gain * (jitter > 0.1)
+            score += draws.uniform(0.0, 3.0) * indicator(environment, base)
+            through = Through(environment, score + draws.normal(0.0, jitter, len(score)))
+            damage = problem.optimum.value - through.sums(environment.reward)
+            top = min(self.damage + self._stride * draws.uniform(0.1, 1.0), self._sifted)
+            edges = np.flatnonzero((damage > self.damage + problem.tolerance) & (damage <= top))
+            edges = edges[np.unique(damage[edges], return_index=True)[1]]
+            edges = edges[np.argsort(-through.sums(sieve.gain)[edges])[:30]]
+            arena.work += 4 * arena.step_work
+            room = {route: sieve.slack(route) for route in through.routes(edges)}
+            wanted = self.margin / problem.unit
+            fresh = [
+                r for r in room if room[r] >= 0 and self._beaten.get(hash(r), wanted) >= wanted
+            ]
+            fresh.sort(key=lambda route: -room[route] - problem.damage(route) / problem.unit)
+            won = any(self._try(route, wanted) for route in fresh[:8])
+            self._stride *= 1.5 if won or not fresh else 0.8
+            self._stride = min(max(self._stride, self._reach / 50), self._reach)
+
+    def _try(self, route: Route, wanted: float) -> bool:
+        duel = Duel(self.arena, route).settle(wanted, wanted, 60)
+        if duel.lower >= wanted:
+            self._accept(route, duel)
+        else:
+            self._beaten[hash(route)] = min(duel.upper, np.nextafter(wanted, -1))
+        return duel.lower >= wanted
+
+    def _accept(self, route: Route, winner: Duel | Fit) -> None:
+        self.best, self.damage, self.winner = route, self._problem.damage(route), winner
+
+    def _sift(self, most: int, end: float) -> None:
+        """Judge the most damaging paths that are left, in a band that holds up to `most`."""
+        problem, clock, floor = self._problem, self._backend.clock, self.damage
+        most = min(most, _MOST_LISTED // problem.environment.depth)
+        for _ in range(8):
+            if self._finished or clock.expired():
+                return
+            paths = self._sieve.contenders(floor, self._sifted, most)
+            self.arena.work += most
+            if paths is not None:
+                break
+            floor += 0.35 * (self._sifted - floor)
+        else:
+            return
+        damages = problem.optimum.value - np.append(problem.environment.reward, 0.0)[paths].sum(1)
+        for row in np.argsort(-damages, kind="stable"):
+            self._sifted = min(self._sifted, float(damages[row]))
+            if self._finished or self.arena.work > end or clock.expired():
+                return
+            self._judge(tuple(paths[row][paths[row] >= 0].tolist()), float(damages[row]))
+        self._sifted = floor
+
+    def _judge(self, route: Route, damage: float) -> None:
+        unit = self._problem.unit
+        wanted = self.margin / unit - _TOLERANCE
+        # Once a more damaging path may reach a margin of 0, this one cannot lower the bound.
+        low = wanted if damage <= self._unrefuted else min(wanted, -_TOLERANCE)
+        duel = Duel(self.arena, route).settle(wanted, wanted, 300)
+        if duel.lower >= wanted:
+            return self._accept(route, duel)
+        upper = duel.settle(low, min(wanted, 0.0), 300).upper
+        close = upper >= wanted or duel.lower < low <= upper
+        if close and self._problem.environment.n_edges <= _LP_EDGES:
+            self.arena.work += 1000 * self.arena.step_work
+            asked = wanted if upper >= wanted else low
+            if found := exact_fit(duel, self._backend, asked * unit):
+                if found.fit.margin >= wanted * unit:
+                    fits = found.fit, widest_fit(duel, self._backend)
+                    return self._accept(route, max(fits, key=lambda fit: fit.margin))
+                upper = min(upper, found.ceiling / unit)
+        if upper >= low:
+            self._unrefuted = max(self._unrefuted, damage)
+        if upper >= wanted:
+            self._undecided = max(self._undecided, damage)
