@@ -31,7 +31,7 @@ class Timetables:
         distinct = np.array(list({(table + 0.0).tobytes(): table for table in tables}.values()))
         lowering = ledger.lowering(target)
         helping = ledger.pushes(ledger.on(target) * (1 - ledger.on(ledger.best)), most_shared=True)
-        self.can_stall, self.can_help = lowering.any(axis=1), helping.any(axis=1)
+        self.can_stall, self.can_help = np.count_nonzero([lowering, helping], axis=2) > 0
         self.can_help[target] = False
         changed = [ledger.overlaid(change, distinct) for change in (-lowering, helping, lowering)]
         self.actions = np.stack([distinct, *changed], axis=1)
