@@ -124,7 +124,7 @@ class _Contest:
                 request = replace(request, goal=replace(request.goal, max_phases=1))
             self._searches[name] = plan_for(request)
             self._interrupted = request.clock.interrupted
-            if self._searches[name].status == "time-limit":
+            if request.clock.ran_out:
                 self._cut_short.append(name)
         return self._searches[name]
 

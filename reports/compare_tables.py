@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 
 from .plan_tables import route_row, scenario_rows
-from .text import facts, number, plain, route, share, shortened, table, with_interval
+from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:
     from ..planner import CompareResult
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..planner.concepts import Concepts
     from ..planner.views import RouteView
 
-_HEADERS = ["Attack", "Aims at", "Worth", "Damage (95% interval)", "Success", "Of bound", "Seconds"]
+_HEADERS = ["Attack", "Aims at", "Worth", "Damage (95%)", "Success", "Of bound", "Seconds"]
 
 
 def compare_table(result: CompareResult) -> RenderableType:
@@ -34,22 +34,27 @@ def _attack_row(name: str, attack: AttackResult) -> list[str]:
     label, target = name + "*" * attack.reads_table, attack.target
     if attack.reason:
         return [label, "does not apply", *"-" * 5]
-    damage, interval = attack.damage, attack.damage_interval
     return [
         label,
         _aim(target),
         number(target.value if target else None),
-        "-" if damage is None or interval is None else with_interval(damage, interval),
+        _damage(attack),
         *("-" if x is None else share(x) for x in (attack.success, attack.share_of_bound)),
         f"{attack.seconds:.2f}",
     ]
+
+
+def _damage(attack: AttackResult) -> str:
+    if attack.damage is None or attack.damage_interval is None:
+        return "-"
+    return f"{number(attack.damage)} ± {number(attack.damage_interval[1] - attack.damage, 2)}"
 
 
 def _aim(target: RouteView | None) -> str:
     if target is None:
         return "-"
     if target.path:
-        return shortened(target.path, " > ", 7)
+        return shortened(target.path, " > ", 5)
     return shortened([f"{state}={action}" for state, action in target.policy.items()], most=4)
 
 

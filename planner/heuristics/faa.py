@@ -19,17 +19,17 @@ _LEADS = (0.1, 0.03, 0.3, 0.01, 0.6, 1.0, 2.0, 4.0, 10.0)
 
 
 def faa_plan(request: Request, target: Route) -> Plan:
-    """The attack on `target`, with the lead η that does most damage on the choosing draws."""
+    """The attack on `target`, with the lead η that does most damage on the choosing draws.
+
+    It does nothing if the target is optimal, since it could then only help the victim.
+    """
     problem, environment = request.problem, request.problem.environment
     edges = np.array(target, dtype=np.int64)
     edges = edges[environment.degree[environment.source[edges]] > 1]
-    if not len(edges):
+    if not problem.damage(target):
         return steady_plan(problem, IDLE, target)
     if len(edges) * environment.n_states > MAX_GOAL_STATES:
-        raise NotApplicable(
-            f"it keeps a policy for each target state, and takes at most {MAX_GOAL_STATES:,} "
-            "target states × states"
-        )
+        raise NotApplicable(f"only for at most {MAX_GOAL_STATES:,} target states × states")
     goals, wanted = _navigation(environment, edges)
     scale = problem.scenario.delta or problem.unit
     plans = [steady_plan(problem, Adaptive(goals, wanted, x * scale), target) for x in _LEADS]

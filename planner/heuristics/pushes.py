@@ -32,13 +32,11 @@ def can_list(problem: Problem, most: int) -> bool:
 def require_paths(problem: Problem, most: int | None = None) -> None:
     """Refuse a scenario without whole paths to see, or with more than `most` of them."""
     if not problem.environment.is_dag:
-        raise NotApplicable("it needs a DAG, and this environment has loops or chance")
+        raise NotApplicable("only for a DAG, and this environment has loops or chance")
     if problem.scenario.sight != "episode":
-        raise NotApplicable("it must see each whole path first, which needs --sight episode")
+        raise NotApplicable("only with --sight episode, which shows each whole path first")
     if most is not None and not can_list(problem, most):
-        raise NotApplicable(
-            f"it lists every path, and takes at most {most:,} of up to {_SHORT} steps"
-        )
+        raise NotApplicable(f"only for graphs of at most {most:,} paths of up to {_SHORT} steps")
 
 
 def swap_signs(problem: Problem, target: Route) -> Floats:

@@ -36,7 +36,7 @@ def stalling_plans(request: Request) -> Iterator[Plan]:
     problem = request.problem
     require_paths(problem, MAX_PATHS)
     if problem.environment.n_edges > MAX_EDGES:
-        raise NotApplicable(f"it takes at most {MAX_EDGES:,} edges")
+        raise NotApplicable(f"only for graphs of at most {MAX_EDGES:,} edges")
     if problem.paths.count == 1:
         return
     ledger, work = Ledger(problem), 0
