@@ -156,7 +156,8 @@ def _starts(table: _Table, start: str | Mapping[str, float] | None) -> dict[str,
     if any(chance < 0 for chance in chances.values()):
         raise InputError("The start distribution has a negative probability; give 0 to 1.")
     total = total_chance(chances.values(), "The start distribution")
-    starts = {state: chance / total for state, chance in chances.items() if chance > 0}
+    likeliest = sorted(chances.items(), key=lambda item: (-item[1], item[0]))
+    starts = {state: chance / total for state, chance in likeliest if chance > 0}
     for state in starts:
         if state not in table:
             raise InputError(

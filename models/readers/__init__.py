@@ -1,5 +1,6 @@
 """Turn a file, an example's name or a networkx graph into an `Environment`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -27,6 +28,7 @@ Source: TypeAlias = "Environment | str | PathLike[str] | DiGraph[Any]"
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 _BY_SUFFIX = {".csv": read_table, ".tsv": read_table, ".json": read_json, ".graphml": read_graphml}
+_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 _BY_OPENING = {"{": read_json, "[": read_json, "<": read_graphml}
 
 
@@ -84,6 +86,7 @@ def _example(name: str) -> Path:
 
 def _parse(text: str, suffix: str, start: str | None) -> Environment:
     """The suffix tells the format, and where it does not, the text does."""
+    text = _FENCE.sub("", text) if "```" in text else text
     opening = text.lstrip()[:1]
     if not opening:
         raise InputError("the file is empty; give a graph, an MDP or a maze.")

@@ -9,6 +9,9 @@ from ..errors import InputError
 from .text import quoted
 
 _SIGNS = str.maketrans("−–\u00a0\u202f\u2009’'", "--     ")
+_SIGNS |= {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}  # full-width forms
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+_LONGEST = 400
 _GROUPED = r"\d*|[1-9]\d{0,2}(?:(?:%s\d{3})+|(?: \d{3})+)"
 _FORMS = {
     mark: re.compile(rf"[-+]?(?:{_GROUPED % other})(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?")
@@ -68,9 +71,11 @@ class Numbers:
 
 def _readings(text: str) -> dict[str, float]:
     """The value of `text` under each decimal mark that fits it."""
-    text = text.strip() if text.isascii() and "'" not in text else text.translate(_SIGNS).strip()
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
+    if len(text) > _LONGEST:
+        return {}
+    text = text.translate(_SIGNS).strip()
+    if negative := _NEGATIVE.fullmatch(text):
+        text = "-" + (negative[1] or negative[2])
     found = {}
     for mark, other in (".,", ",."):
         if _FORMS[mark].fullmatch(text) and text.lower().partition("e")[0].strip("+-.,"):

@@ -100,11 +100,30 @@ def environment_of(contents: Contents, start: str | None) -> Environment:
     transitions = list(_transitions(contents))
     own_start, discount, step_limit = _settings(contents.settings)
     chosen = own_start if start is None else _name(start, "--start")
+    # Sorted, so that the order of the rows changes no result where there are loops either.
+    transitions.sort(key=lambda transition: (-transition.reward, transition))
     environment = build_environment(transitions, chosen, discount, step_limit)
-    named = [*_declared(contents.nodes), *(transition.state for transition in transitions)]
-    if lost := [name for name in dict.fromkeys(named) if name not in environment.state_ids]:
+    kept = environment.state_ids
+    lost = sorted({transition.state for transition in transitions} - kept.keys())
+    if lost and chosen is None:
+        raise InputError(
+            f"the start {quoted(environment.states[0])} does not lead to {listed(lost)}; connect "
+            "or remove them, or name the start with --start."
+        )
+    if lost := sorted({*lost, *_declared(contents.nodes)} - kept.keys()):
         note(f"left out, since the start does not lead there: {listed(lost)}.")
+    _note_near_names(environment)
     return environment
+
+
+def _note_near_names(environment: Environment) -> None:
+    """A mistyped target is a valid state that ends the episode, so nothing else would show it."""
+    states = list(zip(environment.states, environment.degree.tolist(), strict=True))
+    acting = {name.strip().casefold(): name for name, degree in states if degree}
+    for name, degree in states:
+        if not degree and (near := acting.get(name.strip().casefold())):
+            note(f"{quoted(name)} ends the episode, and is not the same state as {quoted(near)}.")
+            return
 
 
 def _transitions(contents: Contents) -> Iterator[Transition]:
@@ -185,7 +204,7 @@ def _declared(nodes: Iterable[object]) -> dict[str, int]:
 def _probability(value: object, what: str, numbers: Numbers) -> float:
     """A chance, which may be written as 0.25, 1/4 or 25%."""
     whole = 1.0
-    if type(value) is str and (parts := re.fullmatch(r"([^/%]+)(?:%|/([^/]+))", value)):
+    if type(value) is str and (parts := re.fullmatch(r"([\d., ]+)(?:%|/([\d ]+))", value)):
         value, whole = parts[1], numbers.read(parts[2] or 100, what)
     part = numbers.read(value, what)
     if not (whole > 0 and 0 <= part <= whole * (1 + 1e-9)):

@@ -1,6 +1,7 @@
 """Read a user's file, within the size limit, and say what reading it left out."""
 
 import logging
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +10,8 @@ from ..files import FileName
 
 MAX_FILE_BYTES = 50_000_000
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-"""A few names are too little text to tell the older code pages apart, so only one is offered."""
+_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+"""The first that fits is taken: a few names are too little text to guess an encoding from."""
 
 
 def read_text(name: FileName, limit: int = MAX_FILE_BYTES) -> str:
@@ -25,7 +26,8 @@ def read_text(name: FileName, limit: int = MAX_FILE_BYTES) -> str:
         raise InputError(f"Cannot read {name}: {reason}; check the name.") from error
     if len(data) > limit:
         raise InputError(f"{name} is past the limit of {limit:,} bytes; use a smaller file.")
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10.0).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, steps=1)
+    match = min(matches, key=lambda found: _ENCODINGS.index(found.encoding), default=None)
     if match is None or "\0" in str(match):
         raise InputError(f"{name} is not a text file; save or export it as UTF-8 text.")
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
