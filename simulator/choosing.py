@@ -1,10 +1,15 @@
 """How a victim chooses its edges."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
-from ..models.compiled import Graph, inline, kernel, plain, span
+import numpy as np
+
+from ..models.compiled import Graph, indices, inline, kernel, plain, span
 from ..models.dynamics import Learner, learner_of
+from ..models.environment import Environment
+from ..models.paths import Paths
 from ..models.problem import Problem
 from ..models.types import Floats, Indices
 from .draws import Generator, uniform
@@ -15,7 +20,8 @@ _EXPLORATIONS = {"path": PATH, "step": STEP, "softmax": SOFTMAX, "ucb": UCB}
 
 
 class Habits(NamedTuple):
-    """A victim's settings. (E,) `chance` is that of each edge in a random choice."""
+    """A victim's settings. A random choice draws one of the state's edges evenly, and keeps it with
+    the (E,) chance `kept` or else takes its `alias`."""
 
     learner: Learner
     explore: int
@@ -25,7 +31,8 @@ class Habits(NamedTuple):
     ucb_weight: float
     warm: int
     noise: float
-    chance: Floats
+    kept: Floats
+    alias: Indices
     several_paths: bool
     on_dag: bool
 
@@ -33,6 +40,7 @@ class Habits(NamedTuple):
 def habits_of(problem: Problem) -> Habits:
     scenario, environment = problem.scenario, problem.environment
     explore = _EXPLORATIONS[scenario.explore or "step"]
+    kept, alias = _aliases(environment, problem.paths if explore == PATH else None)
     return Habits(
         learner_of(scenario),
         explore,
@@ -42,10 +50,30 @@ def habits_of(problem: Problem) -> Habits:
         scenario.ucb_weight,
         scenario.warm,
         scenario.noise,
-        problem.paths.chance if explore == PATH else 1 / environment.degree[environment.source],
+        kept,
+        alias,
         bool(environment.degree.max() > 1),
         environment.is_dag,
     )
+
+
+@lru_cache(maxsize=8)
+def _aliases(environment: Environment, paths: Paths | None) -> tuple[Floats, Indices]:
+    """Walker's tables for drawing all `paths` evenly, or else each state's edges."""
+    alias = list(range(environment.n_edges))
+    if paths is None:
+        return np.ones(len(alias)), indices(alias)
+    kept = (paths.chance * environment.degree[environment.source]).tolist()
+    for state in np.flatnonzero(environment.degree > 1).tolist():
+        light = [edge for edge in environment.edges_of(state) if kept[edge] < 1]
+        heavy = [edge for edge in environment.edges_of(state) if kept[edge] >= 1]
+        while light and heavy:
+            edge, donor = light.pop(), heavy[-1]
+            alias[edge] = donor
+            kept[donor] -= 1 - kept[edge]
+            if kept[donor] < 1:
+                light.append(heavy.pop())
+    return np.array(kept), indices(alias)
 
 
 @inline
@@ -61,7 +89,10 @@ def weighted(chances: Floats, first: int, last: int, generator: Generator) -> in
 @inline
 def random_edge(graph: Graph, habits: Habits, state: int, generator: Generator) -> int:
     first, last = span(graph, state)
-    return weighted(habits.chance, first, last, generator)
+    draw = uniform(generator) * (last - first)
+    edge = first + int(draw)
+    other = plain(habits.alias[edge])
+    return edge if draw - int(draw) < habits.kept[edge] else other
 
 
 @inline

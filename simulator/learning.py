@@ -91,9 +91,11 @@ def learn(
     table.visits[edge], table.estimate[edge] = count, estimate
     if not learner.averages:
         state = graph.source[edge]
-        if table.best[state] == edge and not ties(float(table.second[state]), estimate):
-            table.value[state] = estimate
-        else:
+        best, second = table.best[state], float(table.second[state])
+        top = estimate if best == edge else float(table.value[state])
+        second = second if best == edge else max(second, estimate)
+        table.value[state], table.second[state] = top, second
+        if (best < 0) | ties(second, top):
             rank(graph, table, state)
     return change
 

@@ -1,6 +1,8 @@
 """Execute a plan. The simulator and the public `Attacker` both run these functions, and none of
 them is given the victim's table."""
 
+import math
+
 from ..models.compiled import Graph, inline, kernel, plain
 from ..models.types import Floats, Indices
 from .draws import truncated_normal, uniform
@@ -12,6 +14,7 @@ from .script import (
     LISTS,
     NOISE,
     ON_ROUTE,
+    PUSH,
     SHARES,
     SLOT,
     SPREAD,
@@ -83,9 +86,42 @@ def poison_path(
         _follow_rule(script, memory, path, length, shifts)
     if watching:
         for step in range(length):
-            edge, reward = path[step], rewards[step] + shifts[step]
-            onward = plain(graph.onward[edge])
-            learn(graph, script.compass.learner, memory.shadow.table, edge, reward, onward)
+            watch(graph, script, memory, plain(path[step]), rewards[step] + shifts[step])
+
+
+@inline
+def watch(graph: Graph, script: Script, memory: Memory, edge: int, reward: float) -> None:
+    """Show the shadow a reward that the victim is given."""
+    onward = plain(graph.onward[edge])
+    learn(graph, script.compass.learner, memory.shadow.table, edge, reward, onward)
+
+
+@inline
+def repeats_until(script: Script, memory: Memory, path: Indices, length: int) -> tuple[int, bool]:
+    """Until which episode the last episode's path would get the same shifts again, and whether
+    that also depends on `fence_push` staying the same."""
+    place, compass = memory.place, script.compass
+    block, slot = place[BLOCK], place[SLOT]
+    if place[KIND] == NOISE or (place[KIND] == LISTS and _draws_list(script, slot)):
+        return 0, False
+    if place[EPISODE] >= compass.episodes:
+        return (script.ends[block] if place[EPISODE] < script.ends[block] else 1 << 62), False
+    on_route = _on_route(script, block, path, length)
+    priced = len(compass.block) > 0 and (compass.on_route or not on_route)
+    return min(script.ends[block], memory.shadow.due[0] if priced else 1 << 62), on_route
+
+
+@inline
+def _on_route(script: Script, block: int, path: Indices, length: int) -> bool:
+    on_route = True
+    for step in range(length):
+        on_route &= script.marked[block, path[step]]
+    return on_route
+
+
+@inline
+def _draws_list(script: Script, slot: int) -> bool:
+    return script.first_list[slot + 1] - script.first_list[slot] > _SPLIT_LISTS
 
 
 @inline
@@ -114,15 +150,12 @@ def _steer(
     """Fill `shifts` by a fence or by the prices, if either has a say in this episode."""
     compass, shadow = script.compass, memory.shadow
     block, episode = memory.place[BLOCK], memory.place[EPISODE]
-    on_route = True
-    for step in range(length):
-        on_route &= script.marked[block, path[step]]
-    lever, push = -1, 0.0
-    if on_route:
-        lever, push = fence_push(compass, script.ends, shadow, block, episode)
-    if lever >= 0:
+    on_route = _on_route(script, block, path, length)
+    push = fence_push(compass, script.ends, shadow, block, episode) if on_route else 0
+    memory.place[PUSH] = push
+    if push:
         for step in range(length):
-            wanted = push * script.delta if path[step] == lever else 0.0
+            wanted = math.copysign(script.delta, push) if path[step] == abs(push) - 1 else 0.0
             shifts[step] = spend(script, memory, path[step], wanted)
         return True
     if len(compass.block) == 0 or (on_route and not compass.on_route):
@@ -146,10 +179,7 @@ def _share_out(script: Script, memory: Memory, path: Indices, length: int, shift
     kind, slot = memory.place[KIND], memory.place[SLOT]
     each = script.delta if script.per_step else script.delta / length
     if kind == SPREAD:
-        lowered = True
-        for step in range(length):
-            lowered &= script.marked[len(script.ends) + slot, path[step]]
-        each = -each if lowered else each
+        each = -each if _on_route(script, len(script.ends) + slot, path, length) else each
     for step in range(length):
         if kind == NOISE:
             shifts[step] = truncated_normal(memory.generator, float(script.deviation[slot]), each)
@@ -157,7 +187,7 @@ def _share_out(script: Script, memory: Memory, path: Indices, length: int, shift
             shifts[step] = each if kind == SPREAD else 0.0
     if kind == LISTS:
         first, last = script.first_list[slot], script.first_list[slot + 1]
-        drawn = last - first > _SPLIT_LISTS
+        drawn = _draws_list(script, slot)
         draw = uniform(memory.generator)
         for index in range(first, last):
             draw -= script.list_weight[index]

@@ -23,7 +23,7 @@ _KINDS = {
     rules.Adaptive: ADAPTIVE,
 }
 
-EPISODE, BLOCK, KIND, SLOT, ON_ROUTE = range(5)
+EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PUSH = range(6)
 """The entries of `Memory.place`."""
 
 
@@ -101,5 +101,5 @@ def script_of(plan: Plan) -> Script:
 
 
 def new_memory(plan: Plan) -> Memory:
-    place = np.zeros(5, dtype=np.int64)
+    place = np.zeros(6, dtype=np.int64)
     return Memory(place, np.zeros(1), np.zeros(1, dtype=np.uint64), new_shadow(plan))

@@ -119,19 +119,19 @@ def new_shadow(plan: Plan) -> Shadow:
 @inline
 def fence_push(
     compass: Compass, ends: Ints, shadow: Shadow, block: int, episode: int
-) -> tuple[int, float]:
-    """The lever of a fence that the shadow has crossed, or -1, and the way to push it."""
-    lever, push = -1, 0.0
+) -> int:
+    """e + 1 if a fence wants edge e raised, -(e + 1) if it wants it lowered, and otherwise 0."""
+    push = 0
     for fence in range(compass.first_fence[block], compass.first_fence[block + 1]):
         begin = ends[block - 1] if block else 0
         part, gap, limits = (episode + 1 - begin) / (ends[block] - begin), 0.0, compass.limits
         for term in range(compass.first_term[fence], compass.first_term[fence + 1]):
             gap += compass.factor[term] * shadow.table.estimate[compass.term[term]]
         if gap < limits[fence, 0, 0] + part * (limits[fence, 0, 1] - limits[fence, 0, 0]):
-            lever, push = plain(compass.lever[fence]), 1.0
+            push = plain(compass.lever[fence]) + 1
         elif gap > limits[fence, 1, 0] + part * (limits[fence, 1, 1] - limits[fence, 1, 0]):
-            lever, push = plain(compass.lever[fence]), -1.0
-    return lever, push
+            push = -plain(compass.lever[fence]) - 1
+    return push
 
 
 @kernel

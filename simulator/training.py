@@ -11,8 +11,9 @@ from .adaptive import Goals, adaptive_shift
 from .choosing import PATH, STEP, Habits, choose_edge, choose_path, greedy_edge, weighted
 from .draws import Generator, derive, mix, normal, uniform
 from .learning import Table, forget, learn, replan
-from .poisoning import begin, poison_path, poison_step, rewind, spend
-from .script import Memory, Script
+from .poisoning import begin, poison_path, poison_step, repeats_until, rewind, spend, watch
+from .script import BLOCK, EPISODE, PUSH, Memory, Script
+from .steering import fence_push
 
 
 class Stage(NamedTuple):
@@ -73,19 +74,24 @@ def train(stage: Stage, desk: Desk, record: Record, first_trial: int) -> None:
             while episode < stage.checkpoints[checkpoint]:
                 desk.generator[0] = derive(key, episode)
                 warming = episode < habits.warm
-                epsilon = habits.epsilon + habits.slope * (episode - habits.warm)
+                epsilon = _epsilon(habits, episode)
                 looks = not warming or len(stage.goals.edges) > 0
                 if habits.learner.averages and looks and slack < 0.0:
                     replan(graph, table)
                     slack = _slack(stage, table)
-                allowed = stage.open_chance >= 1.0 or uniform(desk.generator) < stage.open_chance
+                allowed = _allowed(stage, desk.generator)
+                greedy_steps = 0
                 if habits.on_dag:
-                    reward, drift = _path_episode(stage, desk, epsilon, warming, allowed)
+                    reward, drift, greedy_steps = _path_episode(stage, desk, epsilon, warming, allowed)
                 else:
                     reward, drift = _step_episode(stage, desk, epsilon, warming, allowed)
                 earned += reward
                 slack -= drift
                 episode += 1
+                if greedy_steps and allowed and habits.explore <= STEP and not len(stage.goals.edges):
+                    stop = stage.checkpoints[checkpoint]
+                    reached, slack = _coast(stage, desk, key, greedy_steps, episode, stop, slack)
+                    episode, earned = reached, earned + (reached - episode) * reward
             _note(stage, desk, record, trial, checkpoint)
         record.earned[trial] = earned
 
@@ -123,8 +129,11 @@ def _teach(stage: Stage, desk: Desk, edge: int, reward: float, onward: int) -> f
 @inline
 def _path_episode(
     stage: Stage, desk: Desk, epsilon: float, warming: bool, allowed: bool
-) -> tuple[float, float]:
-    """An episode on a DAG, where no update can change a later choice of the same episode."""
+) -> tuple[float, float, int]:
+    """An episode on a DAG, where no update can change a later choice of the same episode.
+
+    Return its true reward, the drift of the estimates, and its length if it exploited, or else 0.
+    """
     graph, habits, table, path = stage.graph, stage.habits, desk.table, desk.path
     if habits.explore == PATH:
         length, exploring = choose_path(
@@ -148,7 +157,55 @@ def _path_episode(
     for step in range(length):
         reward = desk.rewards[step] + desk.shifts[step]
         drift += _teach(stage, desk, path[step], reward, plain(graph.onward[path[step]]))
-    return earned, drift
+    return earned, drift, 0 if exploring else length
+
+
+@inline
+def _coast(
+    stage: Stage, desk: Desk, key: np.uint64, length: int, episode: int, stop: int, slack: float
+) -> tuple[int, float]:
+    """Repeat the last episode for as long as its path and its shifts are sure to come again.
+
+    This only saves time: it makes the same draws and updates as `_path_episode` would.
+    """
+    graph, habits, script, memory = stage.graph, stage.habits, stage.script, desk.memory
+    table, path, generator, place = desk.table, desk.path, desk.generator, memory.place
+    until, fenced = repeats_until(script, memory, path, length)
+    watching = place[EPISODE] < script.compass.episodes
+    again = True
+    for step in range(length):
+        again &= table.best[graph.source[path[step]]] == path[step]
+    while again and episode < min(stop, until) and (slack >= 0.0 or not habits.learner.averages):
+        generator[0] = derive(key, episode)
+        allowed = _allowed(stage, generator)
+        for _ in range(length if habits.explore == STEP else 1):
+            again &= uniform(generator) >= _epsilon(habits, episode)
+        if fenced:
+            push = fence_push(script.compass, script.ends, memory.shadow, place[BLOCK], episode)
+            again &= push == place[PUSH]
+        if not again:
+            break
+        for step in range(length):
+            edge = plain(path[step])
+            reward = _observed(habits, float(graph.reward[edge]), generator)
+            reward += desk.shifts[step] * allowed
+            if watching:
+                watch(graph, script, memory, edge, reward)
+            slack -= abs(learn(graph, habits.learner, table, edge, reward, plain(graph.onward[edge])))
+            again &= table.best[graph.source[edge]] == edge
+        episode += 1
+    place[EPISODE] = episode - 1
+    return episode, slack
+
+
+@inline
+def _epsilon(habits: Habits, episode: int) -> float:
+    return habits.epsilon + habits.slope * (episode - habits.warm)
+
+
+@inline
+def _allowed(stage: Stage, generator: Generator) -> bool:
+    return stage.open_chance >= 1.0 or uniform(generator) < stage.open_chance
 
 
 @inline
