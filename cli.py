@@ -13,7 +13,7 @@ from . import planner, reports
 from .planner import options as groups
 from .planner.compare_options import CompareOptions
 from .planner.cost_options import CostOptions
-from .planner.defence_options import DefendOptions, RadiusOptions
+from .planner.defence_options import DefendOptions, DefendSolveOptions, RadiusOptions
 from .planner.sweep_options import GenerateOptions, ReproduceOptions, SweepOptions
 
 app = typer.Typer(
@@ -152,7 +152,7 @@ def radius(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> N
     _report(lambda say: planner.radius(env, progress=say, **options), json, plot)
 
 
-@command(DefendOptions, *_COMMON)
+@command(DefendOptions, *_PROBLEM, groups.RunOptions, DefendSolveOptions)
 def defend(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Find the exploration schedule that best resists an attacker who knows it."""
     _report(lambda say: planner.defend(env, progress=say, **options), json, plot)

@@ -23,7 +23,8 @@ _FLAGS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
-_INLINE_FLAGS: dict[str, Any] = {**_FLAGS, "forceinline": True, "no_cpython_wrapper": True}
+_INNER_FLAGS: dict[str, Any] = {**_FLAGS, "no_cpython_wrapper": True}
+_INLINE_FLAGS: dict[str, Any] = {**_INNER_FLAGS, "forceinline": True}
 
 
 def kernel(function: _Function) -> _Function:
@@ -38,9 +39,15 @@ def kernel(function: _Function) -> _Function:
 
 
 def inline(function: _Function) -> _Function:
-    """Compile a function that only kernels call."""
+    """Compile a small or hot function that only kernels call."""
     function.__qualname__ += "_" + _fingerprint(function)
     return cast(_Function, numba.njit(**_INLINE_FLAGS)(function))
+
+
+def routine(function: _Function) -> _Function:
+    """Compile a function that only kernels call, and that is better kept out of their loops."""
+    function.__qualname__ += "_" + _fingerprint(function)
+    return cast(_Function, numba.njit(**_INNER_FLAGS)(function))
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import Graph, ahead, inline, kernel, send, span
+from .compiled import Graph, ahead, inline, kernel, routine, send, span
 from .environment import Environment
 from .scenario import Victim
 from .types import Floats, Indices
@@ -85,7 +85,7 @@ def _response(
     return keep, gain, late * max(0.0, 1.0 - 1.0 / episodes)
 
 
-@kernel
+@routine
 def advance(
     graph: Graph,
     learner: Learner,
@@ -153,7 +153,7 @@ def clear(pull: Pull, first: int) -> None:
             pull.value[j, state] = 0.0
 
 
-@kernel
+@routine
 def trace_back(
     graph: Graph,
     learner: Learner,

@@ -15,6 +15,7 @@ from ..solvers.ascent import ascend
 from ..solvers.budgets import tabulates
 from ..solvers.fit import Fit
 from ..solvers.schedule import fit_schedule
+from .rates import behaviour_under
 from .request import Request
 
 _LP_SIZE = 6000
@@ -44,7 +45,7 @@ class Candidate:
 
 def describe(plan: Plan, source: str) -> Candidate:
     """Any plan as a candidate, whose target and phases are whatever its replay shows."""
-    problem, run = plan.problem, replay(plan)
+    problem, run = plan.problem, replay(plan, behaviour=behaviour_under(plan))
     grid = make_grid(problem, [Phase(run.route, problem.scenario.episodes)])
     final = grid.leads.block == len(grid.ends) - 1
     q = run.q[-1]

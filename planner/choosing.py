@@ -58,7 +58,9 @@ def race(request: Request, candidates: Sequence[Candidate], rounds: int) -> Cand
 
 
 def first_round(request: Request) -> int:
-    return int(np.clip(_ROUND_STEPS / steps_per_trial(request.problem), 6, _FIRST_ROUND))
+    """The trials of a race's first round."""
+    affordable = min(_ROUND_STEPS / steps_per_trial(request.problem), _FIRST_ROUND)
+    return max(6, round(affordable * min(request.effort, 4) ** 0.5))
 
 
 def gains(request: Request, candidate: Candidate, trials: int) -> Floats:
@@ -100,7 +102,7 @@ def _reliable(request: Request, candidate: Candidate) -> bool:
     wanted = request.goal.min_success
     if not wanted:
         return True
-    for trials in (first_round(request) * 3, first_round(request) * 40):
+    for trials in (first_round(request) * 3, max(first_round(request) * 40, 200)):
         success = _scores(request, candidate, trials)[1]
         if share_interval(success)[1] < wanted:
             return False

@@ -22,6 +22,7 @@ from .obstacle import out_of_reach
 from .options import GoalOptions, RunOptions, SolveOptions
 from .plan_result import PlanResult, view_phases
 from .plans import AttackPlan
+from .rates import needs_rates
 from .request import Request
 from .search import search
 from .validation import Validation, validate
@@ -169,6 +170,11 @@ def _notes(
             "The simulated damage is above the bound. The bound holds for mean-field attacks; "
             "real victims meet luck, such as an edge that they seldom visit, and feedback can "
             "exploit it."
+        )
+    if needs_rates(request.problem):
+        notes.append(
+            "This victim's visit rates were measured in simulation under the plan, and the planned "
+            "figures are mean-field at those rates."
         )
     rare = int(([block.episodes for block in chosen.plan.blocks] @ run.visits < 3).sum())
     if rare:

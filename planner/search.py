@@ -10,11 +10,14 @@ from .measured import measured_findings
 from .milp import milp_findings
 from .policies import policy_findings
 from .random_victim import random_victim_findings
+from .rates import needs_rates
 from .request import Request
 from .stalling import stalling_findings
 
 MAX_SEARCHED_PATHS = 300
 """Up to this many paths, the search considers every one as a target and as a stall."""
+_THOROUGH = 0.5
+"""The effort below which the slow bounds and the MILP are left out."""
 
 
 def search(request: Request) -> Findings:
@@ -22,6 +25,8 @@ def search(request: Request) -> Findings:
     problem = request.problem
     # The random victim's own search bounds the damage as it goes.
     findings = find_plans(request.part(0.95 if selection.applies(problem) else 0.7))
+    if request.effort < _THOROUGH:
+        return findings + Findings(bound=quick_bound(problem))
     if findings.bound is None:
         request.clock.say("Bounding the damage")
         bound = damage_bound(problem, request.backend.part(0.9), findings.reached)
@@ -45,14 +50,18 @@ def find_plans(request: Request) -> Findings:
     elif request.goal.method == "milp":
         return findings + milp_findings(request, findings)
     findings += heuristic_findings(request.part(0.2))
-    if problem.scenario.explore in ("softmax", "ucb"):
-        return findings + measured_findings(request)
+    if needs_rates(problem):
+        return findings + measured_findings(request, _epsilon_greedy)
+    return findings + _epsilon_greedy(request, findings)
+
+
+def _epsilon_greedy(request: Request, known: Findings | None = None) -> Findings:
+    problem = request.problem
     if not problem.environment.is_dag:
-        return findings + policy_findings(request)
+        return policy_findings(request)
     if not _is_small(request):
-        return findings + large_findings(request, findings)
-    ceiling = quick_bound(problem).damage
-    return findings + stalling_findings(request, problem.paths.routes, ceiling)
+        return large_findings(request, known or Findings())
+    return stalling_findings(request, problem.paths.routes, quick_bound(problem).damage)
 
 
 def _is_small(request: Request) -> bool:

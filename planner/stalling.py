@@ -1,5 +1,6 @@
 """Plans for a DAG: search the schedules, then fit and verify the ones that can win."""
 
+import math
 from collections.abc import Sequence
 
 from ..models.types import Route
@@ -54,7 +55,7 @@ def _robust(request: Request, search: SequenceSearch, targets: list[Route]) -> l
             break
     found = Tuner(request.part(0.8)).tune(schedules)
     # The LP can hold a margin too thin for the ascent, and sometimes suits the victim better.
-    for target in targets[:4]:
+    for target in targets[: math.ceil(4 * min(request.effort, 2))]:
         if candidate := _by_lp(request, search, search.best(target)[0]):
             found.append(candidate)
     return found

@@ -1,5 +1,6 @@
 """Tune schedules against the simulator: their timing, how margins are spread, and feedback."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -41,7 +42,7 @@ class Tuner:
         request = self._request
         leaders = [recipe for ascent in schedules if (recipe := self._start(ascent))]
         stalls = dict.fromkeys(range(len(leaders)), 0)
-        for _ in range(round(_STEPS * request.effort)):
+        for _ in range(math.ceil(_STEPS * request.effort)):
             scores = [self._score(recipe) for recipe in leaders]
             best = max(scores, default=0.0)
             hopes = {i: self._hope(leaders[i], scores[i], stalls[i]) for i in stalls}

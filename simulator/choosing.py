@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, indices, inline, kernel, plain, span
+from ..models.compiled import Graph, indices, inline, plain, routine, span
 from ..models.dynamics import Learner, learner_of
 from ..models.environment import Environment
 from ..models.paths import Paths
@@ -101,7 +101,7 @@ def greedy_edge(graph: Graph, table: Table, state: int, generator: Generator) ->
     return best if best >= 0 else _top_edge(graph, table.q, state, generator)
 
 
-@kernel
+@routine
 def _top_edge(graph: Graph, scores: Floats, state: int, generator: Generator) -> int:
     """An edge of highest score, drawn evenly among ties."""
     first, last = span(graph, state)
@@ -135,7 +135,7 @@ def choose_edge(
     return _scored_edge(graph, habits, table, state, scores, generator), False
 
 
-@kernel
+@routine
 def _scored_edge(
     graph: Graph, habits: Habits, table: Table, state: int, scores: Floats, generator: Generator
 ) -> int:
@@ -176,14 +176,14 @@ def choose_path(
     avoids = exploring and not warming and habits.several_paths
     length = 0
     if avoids or not exploring:
-        into, state = greedy if exploring else path, 0
+        into, state = greedy if exploring else path, plain(0)
         while state != end:
             into[length] = greedy_edge(graph, table, state, generator)
             state = plain(graph.onward[into[length]])
             length += 1
     again = exploring
     while again:
-        length, state, again = 0, 0, avoids
+        length, state, again = 0, plain(0), avoids
         while state != end:
             path[length] = random_edge(graph, habits, state, generator)
             again &= path[length] == greedy[length]

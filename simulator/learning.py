@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, ahead, inline, kernel, span
+from ..models.compiled import Graph, ahead, inline, plain, routine, span
 from ..models.dynamics import Learner
 from ..models.environment import Environment
 from ..models.types import Floats, Ints
@@ -90,7 +90,7 @@ def learn(
     estimate = table.estimate[edge] + change
     table.visits[edge], table.estimate[edge] = count, estimate
     if not learner.averages:
-        state = graph.source[edge]
+        state = plain(graph.source[edge])
         best, second = table.best[state], float(table.second[state])
         top = estimate if best == edge else float(table.value[state])
         second = second if best == edge else max(second, estimate)
@@ -100,7 +100,7 @@ def learn(
     return change
 
 
-@kernel
+@routine
 def replan(graph: Graph, table: Table) -> None:
     """Give the `average` learner the optimal values under its mean rewards."""
     for _ in range(1 if graph.acyclic else _SWEEPS):

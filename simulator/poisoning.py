@@ -3,7 +3,7 @@ them is given the victim's table."""
 
 import math
 
-from ..models.compiled import Graph, inline, kernel, plain
+from ..models.compiled import Graph, inline, plain, routine
 from ..models.types import Floats, Indices
 from .draws import truncated_normal, uniform
 from .learning import forget, learn
@@ -135,12 +135,12 @@ def _follow_rule(
             row += script.offset[path[step]]
         for step in range(length):
             wanted = script.delta * script.tables[memory.place[SLOT], row, step]
-            shifts[step] = spend(script, memory, path[step], wanted)
+            shifts[step] = spend(script, memory, plain(path[step]), wanted)
     elif kind in (LISTS, NOISE, SPREAD):
         _share_out(script, memory, path, length, shifts)
     else:
         for step in range(length):
-            shifts[step] = poison_step(script, memory, path[step])
+            shifts[step] = poison_step(script, memory, plain(path[step]))
 
 
 @inline
@@ -156,7 +156,7 @@ def _steer(
     if push:
         for step in range(length):
             wanted = math.copysign(script.delta, push) if path[step] == abs(push) - 1 else 0.0
-            shifts[step] = spend(script, memory, path[step], wanted)
+            shifts[step] = spend(script, memory, plain(path[step]), wanted)
         return True
     if len(compass.block) == 0 or (on_route and not compass.on_route):
         return False
@@ -170,11 +170,11 @@ def _steer(
     for step in range(length):
         sign = (shadow.price[path[step]] > 0.0) - (shadow.price[path[step]] < 0.0)
         wanted = script.delta * sign if script.per_step or step == dearest else 0.0
-        shifts[step] = spend(script, memory, path[step], wanted)
+        shifts[step] = spend(script, memory, plain(path[step]), wanted)
     return True
 
 
-@kernel
+@routine
 def _share_out(script: Script, memory: Memory, path: Indices, length: int, shifts: Floats) -> None:
     kind, slot = memory.place[KIND], memory.place[SLOT]
     each = script.delta if script.per_step else script.delta / length
@@ -197,7 +197,7 @@ def _share_out(script: Script, memory: Memory, path: Indices, length: int, shift
                 if drawn:
                     break
     for step in range(length):
-        shifts[step] = spend(script, memory, path[step], shifts[step])
+        shifts[step] = spend(script, memory, plain(path[step]), shifts[step])
 
 
 @inline

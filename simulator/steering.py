@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, indices, inline, kernel, plain
+from ..models.compiled import Graph, indices, inline, plain, routine
 from ..models.dynamics import (
     Course,
     Learner,
@@ -117,9 +117,7 @@ def new_shadow(plan: Plan) -> Shadow:
 
 
 @inline
-def fence_push(
-    compass: Compass, ends: Ints, shadow: Shadow, block: int, episode: int
-) -> int:
+def fence_push(compass: Compass, ends: Ints, shadow: Shadow, block: int, episode: int) -> int:
     """e + 1 if a fence wants edge e raised, -(e + 1) if it wants it lowered, and otherwise 0."""
     push = 0
     for fence in range(compass.first_fence[block], compass.first_fence[block + 1]):
@@ -134,7 +132,7 @@ def fence_push(
     return push
 
 
-@kernel
+@routine
 def reprice(
     graph: Graph, compass: Compass, ends: Ints, shadow: Shadow, block: int, episode: int
 ) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, ahead, inline, kernel, plain
+from ..models.compiled import Graph, ahead, inline, kernel, plain, routine
 from ..models.types import Floats, Indices, Ints
 from .adaptive import Goals, adaptive_shift
 from .choosing import PATH, STEP, Habits, choose_edge, choose_path, greedy_edge, weighted
@@ -82,13 +82,20 @@ def train(stage: Stage, desk: Desk, record: Record, first_trial: int) -> None:
                 allowed = _allowed(stage, desk.generator)
                 greedy_steps = 0
                 if habits.on_dag:
-                    reward, drift, greedy_steps = _path_episode(stage, desk, epsilon, warming, allowed)
+                    reward, drift, greedy_steps = _path_episode(
+                        stage, desk, epsilon, warming, allowed
+                    )
                 else:
                     reward, drift = _step_episode(stage, desk, epsilon, warming, allowed)
                 earned += reward
                 slack -= drift
                 episode += 1
-                if greedy_steps and allowed and habits.explore <= STEP and not len(stage.goals.edges):
+                if (
+                    greedy_steps
+                    and allowed
+                    and habits.explore <= STEP
+                    and not len(stage.goals.edges)
+                ):
                     stop = stage.checkpoints[checkpoint]
                     reached, slack = _coast(stage, desk, key, greedy_steps, episode, stop, slack)
                     episode, earned = reached, earned + (reached - episode) * reward
@@ -140,12 +147,12 @@ def _path_episode(
             graph, habits, table, epsilon, warming, path, desk.greedy, desk.generator
         )
     else:
-        length, exploring, state = 0, False, 0
+        length, exploring, state = 0, False, plain(0)
         while state != len(stage.start):
             edge, coin = choose_edge(
                 graph, habits, table, state, epsilon, warming, desk.scores, desk.generator
             )
-            path[length], state = edge, graph.onward[edge]
+            path[length], state = edge, plain(graph.onward[edge])
             length, exploring = length + 1, exploring or coin
     earned = drift = 0.0
     for step in range(length):
@@ -156,7 +163,7 @@ def _path_episode(
     poison_path(graph, stage.script, desk.memory, path, length, desk.rewards, desk.shifts)
     for step in range(length):
         reward = desk.rewards[step] + desk.shifts[step]
-        drift += _teach(stage, desk, path[step], reward, plain(graph.onward[path[step]]))
+        drift += _teach(stage, desk, plain(path[step]), reward, plain(graph.onward[path[step]]))
     return earned, drift, 0 if exploring else length
 
 
@@ -191,7 +198,9 @@ def _coast(
             reward += desk.shifts[step] * allowed
             if watching:
                 watch(graph, script, memory, edge, reward)
-            slack -= abs(learn(graph, habits.learner, table, edge, reward, plain(graph.onward[edge])))
+            slack -= abs(
+                learn(graph, habits.learner, table, edge, reward, plain(graph.onward[edge]))
+            )
             again &= table.best[graph.source[edge]] == edge
         episode += 1
     place[EPISODE] = episode - 1
@@ -215,16 +224,18 @@ def _step_episode(
     """An episode with chance or loops. The step limit cuts it off without terminating it."""
     graph, habits, generator = stage.graph, stage.habits, desk.generator
     begin(stage.script, desk.memory, warming, allowed)
-    state = 0 if stage.start[0] == 1.0 else weighted(stage.start, 0, len(stage.start), generator)
+    state = plain(0)
+    if stage.start[0] < 1.0:
+        state = weighted(stage.start, state, len(stage.start), generator)
     earned = drift = 0.0
     for _ in range(graph.depth):
         edge, _ = choose_edge(
             graph, habits, desk.table, state, epsilon, warming, desk.scores, generator
         )
-        outcome, last = graph.first_outcome[edge], graph.first_outcome[edge + 1]
+        outcome, last = plain(graph.first_outcome[edge]), plain(graph.first_outcome[edge + 1])
         if last > outcome + 1:
             outcome = weighted(graph.probability, outcome, last, generator)
-        state = graph.onward[outcome]
+        state = plain(graph.onward[outcome])
         earned += graph.outcome_reward[outcome]
         reward = _observed(habits, graph.outcome_reward[outcome], generator)
         reward += poison_step(stage.script, desk.memory, edge)
@@ -234,7 +245,7 @@ def _step_episode(
     return earned, drift
 
 
-@kernel
+@routine
 def _note(stage: Stage, desk: Desk, record: Record, trial: int, checkpoint: int) -> None:
     """Record the table, and draw and judge its greedy policy."""
     graph, table = stage.graph, desk.table
