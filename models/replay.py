@@ -19,6 +19,9 @@ from .types import Floats, Ints, Route
 
 _RESOLUTION = 2500
 """Up to twice this many episodes go one by one; later ones in steps of this fraction of the run."""
+_TRAFFIC_WORK = 3e7
+"""Outcomes × steps that a run with loops may spend on new traffic. Where the greedy policy changes
+faster than that allows, the victim keeps each one for several episodes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,9 @@ def replay(
     acting = environment.degree > 0
     masses, counts = np.zeros((2, len(ends), environment.n_edges))
     q, estimates, phases = [], [], []
-    now, policy = 0, problem.optimum.policy
+    now, policy, changes = 0, problem.optimum.policy, 0
+    work = environment.truncates * environment.depth * len(environment.target)
+    pace = scenario.total * work / _TRAFFIC_WORK
     for stop in sorted(stops):
         j, begin, known = int(np.searchsorted(ends, stop)), now, {}
         while now < stop:
@@ -75,10 +80,14 @@ def replay(
                     else traffic(problem, None if warming else policy, epsilon)
                 )
                 known[key] = mean_visits(streams), block_mass(problem, plan.blocks[j], streams)
+                changes += not warming
             visits, mass = known[key]
+            until = stop
+            if pace > 1 and changes * pace > now:
+                until, watched = min(stop, now + int(pace)), watched[:0]
             in_one = warming and learner.averages
             reached = _hold(
-                graph, learner, visits, per_visit(mass, visits), course, watched, now, stop, in_one
+                graph, learner, visits, per_visit(mass, visits), course, watched, now, until, in_one
             )
             masses[j] += (reached - now) * mass
             counts[j] += (reached - now) * visits

@@ -211,7 +211,8 @@ class Network:
         left = np.maximum(np.atleast_1d(np.asarray(left))[self.node], 1e-9)
         shares = np.zeros((2, self._environment.n_edges))
         shares[self.side, self.edge] = np.clip(spending / left, -1, 1) * (abs(spending) > 1e-11)
-        return StepShares(shares)
+        # Off a DAG there is one side, but an episode's first step still counts as on the route.
+        return StepShares(shares if self._environment.is_dag else shares[[0, 0]])
 
 
 def for_all(rule: Rule) -> Rules:
