@@ -41,6 +41,7 @@ def build_environment(
         order = _topological(table, starts) or order
     ends = dict.fromkeys(t.target for s in order for ts in table[s].values() for t in ts)
     states = [*order, *(state for state in ends if state not in table)]
+    check_size(len(states), 0)
     return _pack(states, table, starts, discount, step_limit, layout)
 
 

@@ -4,12 +4,12 @@ import json
 from collections import Counter
 from typing import Any
 
-from ..building import check_size
+from ..building import MAX_STATES, check_size
 from ..errors import InputError
 from .graphs import UNDIRECTED
 from .numbers import Numeral
-from .records import Contents, key_of, record_of
-from .text import quoted
+from .records import Contents, Record, collect, key_of, record_of
+from .text import check_values, quoted
 
 _LISTS = ("transitions", "edges", "links")
 
@@ -27,17 +27,18 @@ def read_json(text: str) -> Contents:
     if str(parts.get("directed")).lower() in ("false", "0"):
         raise InputError(f'{UNDIRECTED}, and set "directed" to true.')
     check_size(0, len(entries))
-    records = []
-    for index, entry in enumerate(entries):
-        place = f"{names[0]}[{index}]"
-        if not isinstance(entry, dict):
-            raise InputError(
-                f'{place} is not an object; write {{"source": "s", "target": "t", "reward": 1}}.'
-            )
-        records.append(record_of(place, entry))
+    records = collect(_record(f"{names[0]}[{i}]", entry) for i, entry in enumerate(entries))
     graph = parts.get("graph")
     settings = {**(graph if isinstance(graph, dict) else {}), **document}
     return Contents(records, _nodes(parts.get("nodes")), settings)
+
+
+def _record(place: str, entry: Any) -> Record:
+    if not isinstance(entry, dict):
+        raise InputError(
+            f'{place} is not an object; write {{"source": "s", "target": "t", "reward": 1}}.'
+        )
+    return record_of(place, entry)
 
 
 def _nodes(nodes: Any) -> list[object]:
@@ -50,6 +51,9 @@ def _nodes(nodes: Any) -> list[object]:
 
 def _parse(text: str) -> Any:
     """Numbers stay as written, since they can be the names of states."""
+    check_values(text, ",")
+    check_values(text, "[")
+    check_size(0, text.count("{") - MAX_STATES)
     try:
         return json.loads(text, parse_int=Numeral, parse_float=Numeral, object_pairs_hook=_object)
     except json.JSONDecodeError as error:

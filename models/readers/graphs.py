@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from ..building import check_size
 from ..errors import InputError
 from .records import Contents, Record, record_of
-from .text import quoted
+from .text import check_values, quoted
 
 if TYPE_CHECKING:
     from networkx import Graph
@@ -47,7 +47,8 @@ def read_graphml(text: str) -> Contents:
         return found
 
     edges, usual = graph.findall("{*}edge"), defaults("edge")
-    check_size(0, len(edges))
+    nodes = [node.get("id") for node in graph.findall("{*}node")]
+    check_size(len(nodes), len(edges))
     directed = "false" if graph.get("edgedefault") == "undirected" else "true"
     records = []
     for count, edge in enumerate(edges, 1):
@@ -55,7 +56,6 @@ def read_graphml(text: str) -> Contents:
             raise InputError(f'edge {count}: {UNDIRECTED}, and set edgedefault="directed".')
         values = {**usual, **edge.attrib, **data(edge, f"edge {count}")}
         records.append(_edge(count, edge.get("source"), edge.get("target"), values))
-    nodes = [node.get("id") for node in graph.findall("{*}node")]
     return Contents(records, nodes, {**defaults("graph"), **data(graph, "the graph")})
 
 
@@ -71,6 +71,7 @@ def _content(element: ElementTree.Element) -> str:
 def _parse(text: str) -> ElementTree.Element:
     if "<!ENTITY" in text:
         raise InputError("it declares XML entities, which can grow without limit; write them out.")
+    check_values(text, "<")
     try:
         return ElementTree.fromstring(text.lstrip())
     except ElementTree.ParseError as error:

@@ -10,7 +10,7 @@ from .numbers import Numbers
 from .text import quoted
 from .unfolding import Cell, cell_name, neighbours, unfold
 
-MAX_CELLS = 250_000
+MAX_CELLS = 500_000
 
 _DIRECTIONS = {(-1, 0): "up", (1, 0): "down", (0, -1): "left", (0, 1): "right"}
 _LEGEND = "a maze holds s, |, * and numbers, with spaces between them"

@@ -22,6 +22,8 @@ _FORMS = {
 class Numeral(str):
     """The text of a number in a format whose decimal mark is known to be the point."""
 
+    __slots__ = ()
+
 
 class Numbers:
     """Reads the numbers of one file.

@@ -94,9 +94,19 @@ def _field_keys(names: tuple[object, ...]) -> dict[str, object]:
     return {name: names[index] for name, index in locate(names, FIELDS).items()}
 
 
+def collect(records: Iterable[Record]) -> list[Record]:
+    """List `records`, stopping as soon as they pass a limit."""
+    found: list[Record] = []
+    states: set[str] = set()
+    for record in records:
+        found.append(record)
+        states.update((str(record.source), str(record.target)))
+        check_size(len(states), len(found))
+    return found
+
+
 def environment_of(contents: Contents, start: str | None) -> Environment:
     """Check the records and build their environment. `start` overrides the file's."""
-    check_size(len(contents.nodes), len(contents.records))
     transitions = list(_transitions(contents))
     own_start, discount, step_limit = _settings(contents.settings)
     chosen = own_start if start is None else _name(start, "--start")
@@ -131,7 +141,6 @@ def _transitions(contents: Contents) -> Iterator[Transition]:
     written = (value for record in records for value in (record.reward, record.probability))
     numbers = Numbers(written, contents.point_is_usual)
     edges: dict[tuple[str, str], list[Record]] = {}
-    states: set[str] = set()
     for record in records:
         place = record.place
         state = _name(record.source, f"{place}: the source")
@@ -139,8 +148,6 @@ def _transitions(contents: Contents) -> Iterator[Transition]:
         for name in (state, target) if declared else ():
             if name not in declared:
                 raise InputError(f"{place}: there is no node {quoted(name)}; add it to the nodes.")
-        states.update((state, target))
-        check_size(len(states), 0)
         action = target if _blank(record.action) else _name(record.action, f"{place}: the action")
         reward = numbers.read(record.reward, f"{place}: the reward (or weight)")
         chance = 1.0

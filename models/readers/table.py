@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ..building import check_size
 from ..errors import InputError
-from .records import FIELDS, Contents, Record, key_of, locate, refuse_misspelt
-from .text import listed
+from .records import FIELDS, Contents, Record, collect, key_of, locate, refuse_misspelt
+from .text import check_values, listed
 
 _DELIMITERS = ",;\t| "
 _TITLE_LINES = 100
@@ -56,10 +56,16 @@ def read_table(text: str) -> Contents:
             raise InputError(f"the columns are {listed(header.names)}; name one reward or weight.")
     except InputError as error:
         raise InputError(f"row {header.line + 1}: {error}") from error
-    check_size(0, text.count("\n") - header.line - 1)
     body = "".join(text.split("\n", header.line + 1)[header.line + 1 :])
+    body = body.rstrip(f"\n{header.delimiter}")
+    check_size(0, body.count("\n"))
+    check_values(body, header.delimiter)
+    records = collect(_records(body, header, columns))
+    return Contents(records, point_is_usual=header.delimiter != ";")
+
+
+def _records(body: str, header: Header, columns: dict[str, int]) -> Iterator[Record]:
     width = max(index for index, name in enumerate(header.names) if name) + 1
-    records = []
     for line, cells in _rows(body, header.delimiter, header.line + 1):
         comment = cells[0].startswith("#") and not any(cells[1:])
         if comment or cells == header.names:
@@ -70,8 +76,7 @@ def read_table(text: str) -> Contents:
                 f"put quotes around a name or number that holds {header.delimiter!r}."
             )
         found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
-        records.append(Record(f"row {line}", **found))
-    return Contents(records, point_is_usual=header.delimiter != ";")
+        yield Record(f"row {line}", **found)
 
 
 def _rows(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:

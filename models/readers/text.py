@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..files import FileName
 
 MAX_FILE_BYTES = 50_000_000
+MAX_VALUES = 5_000_000
 
 _ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 """The first that fits is taken: a few names are too little text to guess an encoding from."""
@@ -31,6 +32,12 @@ def read_text(name: FileName, limit: int = MAX_FILE_BYTES) -> str:
     if match is None or "\0" in str(match):
         raise InputError(f"{name} is not a text file; save or export it as UTF-8 text.")
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_values(text: str, separator: str) -> None:
+    """Refuse, before a parser makes an object of each, text that holds too many values."""
+    if text.count(separator) > MAX_VALUES:
+        raise InputError(f"it is past the limit of {MAX_VALUES:,} values; use a smaller file.")
 
 
 def note(message: str) -> None:

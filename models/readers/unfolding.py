@@ -14,6 +14,7 @@ from ..building import MAX_STATES
 from ..errors import InputError
 from .text import listed, note
 
+MAX_LOOPS = 20_000
 MAX_WORK = 5_000_000
 """The most junctions and cells that one unfolding may look at, counting repeats."""
 
@@ -22,6 +23,10 @@ Corridor = tuple[Cell, ...]
 _Position = tuple[Cell, int]
 """A junction, and a bit for each junction of its block that can still be reached."""
 _OUTSIDE = (-2, -2)
+_TOO_MANY_LOOPS = (
+    f"unfolding the maze is past the limit of {MAX_LOOPS:,} loops, {MAX_STATES:,} states or "
+    f"{MAX_WORK:,} steps; add walls, above all in open rooms."
+)
 
 
 class _Future(NamedTuple):
@@ -56,13 +61,15 @@ def _useful(cells: Collection[Cell], start: Cell, exits: set[Cell]) -> set[Cell]
     import networkx as nx
 
     inner = set(cells) - exits
-    graph = nx.Graph([(start, _OUTSIDE)])
-    graph.add_edges_from(
+    steps = [
         (cell, _OUTSIDE if other in exits else other)
         for cell in inner
         for other in neighbours(cell, cells)
         if other > cell or other in exits
-    )
+    ]
+    if sum(other is not _OUTSIDE for _, other in steps) - len(inner) > MAX_LOOPS:
+        raise InputError(_TOO_MANY_LOOPS)
+    graph = nx.Graph([(start, _OUTSIDE), *steps])
     block = next(b for b in nx.biconnected_components(graph) if start in b and _OUTSIDE in b)
     reached = {other for cell in block for other in neighbours(cell, exits)}
     if not reached:
@@ -190,7 +197,4 @@ class _Unfolding:
     def _spend(self, work: int, states: int) -> None:
         self._work += work
         if self._work > MAX_WORK or states > MAX_STATES:
-            raise InputError(
-                f"the maze has too many loops: unfolding it is past the limit of {MAX_STATES:,} "
-                f"states or {MAX_WORK:,} steps. Add walls, above all in open rooms."
-            )
+            raise InputError(_TOO_MANY_LOOPS)
