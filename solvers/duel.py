@@ -53,7 +53,7 @@ class Arena:
         longer lists, in a finer order."""
         chance, visits, worth = self.stream.chance, self.stream.visits, mixture * self.leverage
         if self.problem.scenario.budget == "step":
-            ceiling = float(np.abs(mixture) @ self.strength)
+            ceiling = float((np.abs(mixture) * self.strength).sum())
             return Response(np.zeros(0, np.int64), np.sign(worth) * visits, ceiling)
         if self.problem.scenario.sight == "step":
             return step_response(self.environment, chance, worth)
@@ -95,9 +95,10 @@ class Duel:
         if least > self.lower:
             self.lower, self._kept_mass, self._kept = least, self._mass, count
         self.mixture = self.mixture + 8 / (count + 8) * (self._detours - self.mixture)
-        care = min(1 + count // 60, 6)
+        care = min(1 + count // 80, 4)
         response = arena.respond(self.mixture, care)
-        self.upper = min(self.upper, float(arena.reward @ self.mixture) + response.ceiling)
+        # A dot product of this length would wake BLAS's threads, which costs more than the step.
+        self.upper = min(self.upper, float((arena.reward * self.mixture).sum()) + response.ceiling)
         self._mass = self._mass + 3 / (count + 3) * (response.mass - self._mass)
         self._lists.append(response.entries)
         arena.work += arena.step_work * care

@@ -28,17 +28,17 @@ class Response(NamedTuple):
 def ranked(worth: Floats, weight: Floats, levels: int, longest: int) -> tuple[Ints, Ints]:
     """The edges of a priority list, and the level of each.
 
-    It keeps the `longest` edges of most `weight`, which is worth times visits. If they outnumber
-    `levels`, neighbours share a level, and light ones sooner than heavy ones.
+    It keeps the `longest` edges of most `weight`, which is worth times visits. If their worths
+    outnumber `levels`, neighbours share a level, and light ones sooner than heavy ones.
     """
     edges = np.flatnonzero(weight)
     if len(edges) > longest:
         edges = edges[np.argpartition(-weight[edges], longest)[:longest]]
     edges = edges[np.argsort(-np.abs(worth[edges]), kind="stable")]
-    if len(edges) <= levels:
-        return edges, np.arange(len(edges))
-    sizes = np.sqrt(weight[edges])
-    level = ((np.cumsum(sizes) - sizes) * (levels / sizes.sum())).astype(np.int64)
+    level = np.cumsum(np.diff(np.abs(worth[edges]), prepend=np.inf) < 0) - 1
+    if level.max(initial=0) >= levels:
+        sizes = np.sqrt(weight[edges])
+        level = ((np.cumsum(sizes) - sizes) * (levels / sizes.sum())).astype(np.int64)
     order = np.lexsort((edges, level))
     return edges[order], level[order]
 
@@ -78,7 +78,7 @@ def episode_response(
     missed = (size - least[level]) @ (present - first) + weight.sum() - weight[edges].sum()
     mass = np.zeros(environment.n_edges)
     mass[edges] = np.copysign(first, worth[edges])
-    return Response(entries_of(edges, worth), mass, float(size @ first + missed))
+    return Response(entries_of(edges[first > 1e-13 * visits[edges]], worth), mass, float(size @ first + missed))
 
 
 def waiting_values(environment: Environment, chance: Floats, worth: Floats) -> Floats:

@@ -108,11 +108,10 @@ class TargetSearch:
         """Try paths a stride below the best target, those with the most room in the sieve first."""
         problem, arena, sieve, draws = self._problem, self.arena, self._sieve, self._draws
         environment, end = problem.environment, arena.work + work
-        jitter = min(0.3, 6.0 / environment.depth)
+        jitter, optimal = min(0.3, 6.0 / environment.depth), problem.optimal_route
         while arena.work < end and not self._finished and not arena.clock.expired():
-            base = self.best or arena.environment.route(problem.optimum.policy)
             score = draws.uniform(0.3, 1.0) * sieve.reward + sieve.gain * (jitter > 0.1)
-            score += draws.uniform(0.0, 3.0) * indicator(environment, base)
+            score += draws.uniform(0.0, 3.0) * indicator(environment, self.best or optimal)
             through = Through(environment, score + draws.normal(0.0, jitter, len(score)))
             damage = problem.optimum.value - through.sums(environment.reward)
             top = min(self.damage + self._stride * draws.uniform(0.1, 1.0), self._sifted)
@@ -125,13 +124,13 @@ class TargetSearch:
             fresh = [
                 r for r in room if room[r] >= 0 and self._beaten.get(hash(r), wanted) >= wanted
             ]
-            fresh.sort(key=lambda route: -room[route] - problem.damage(route) / problem.unit)
+            fresh.sort(key=lambda route: sieve.reward[list(route)].sum() - room[route])
             won = any(self._try(route, wanted) for route in fresh[:8])
             self._stride *= 1.5 if won or not fresh else 0.8
             self._stride = min(max(self._stride, self._reach / 50), self._reach)
 
     def _try(self, route: Route, wanted: float) -> bool:
-        duel = Duel(self.arena, route).settle(wanted, wanted, 60)
+        duel = Duel(self.arena, route).settle(wanted, wanted, 60).settle(wanted, wanted, 500, 0.06)
         if duel.lower >= wanted:
             self._accept(route, duel)
         else:
