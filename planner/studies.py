@@ -17,12 +17,13 @@ Outcome = tuple[list[Point], list[Claim]]
 _ALGORITHM_1 = "free-corruption"
 _SLIGHT = 0.1
 """A damage below this counts as none, and a difference below it as a match."""
-_BRIEF = 50
 _LIFETIMES = (
-    f"Survives under {_BRIEF} episodes",
-    f"{_BRIEF} to {SURVIVAL_EPISODES - 1} episodes",
-    f"{SURVIVAL_EPISODES:,} episodes or more",
+    "0 episodes",
+    f"1 to {SURVIVAL_EPISODES - 1} episodes",
+    f"{SURVIVAL_EPISODES:,} or more",
 )
+_FEWEST = 4
+"""A mean of fewer graphs has too wide an interval to draw."""
 
 
 def _where(rows: Iterable[Row], **wanted: Any) -> list[Row]:
@@ -103,30 +104,22 @@ def curves(rows: Rows) -> Outcome:
     ]
 
 
-def damage(rows: Rows, planned: Rows) -> Outcome:
+def damage(rows: Rows) -> Outcome:
     """Section 7.3: damage against density."""
-    searched = {_graph(row) for row in planned}
-    shared = [*(row for row in rows if _graph(row) in searched), *planned]
-    first = _where(rows, attack=_ALGORITHM_1)
-    aimed = [
-        {**row, "aim": row["optimal_value"] - row["target_value"]}
-        for row in first
-        if "target" in row
-    ]
+    first, planned = _where(rows, attack=_ALGORITHM_1), _where(rows, attack="planner")
+    aimed = [{**row, "aim": row["optimal_value"] - row["target_value"]} for row in first]
     lost = [{**row, "lost": row["aim"] - row["damage"]} for row in aimed]
-    everyone, ours = "All graphs", "The graphs that the planner also attacks"
     points = [
-        *_means(rows, everyone, "simulated", "density", "damage"),
-        *_means(aimed, everyone, "exact", "density", "aim", "aim of free-corruption"),
-        *_means(shared, ours, "simulated", "density", "damage"),
-        *_means(planned, ours, "bound", "density", "damage_bound", "bound"),
+        *_means(rows, "Damage", "simulated", "density", "damage"),
+        *_means(planned, "Damage", "bound", "density", "damage_bound", "bound"),
+        *_means(lost, "Aim of free-corruption less its damage", "simulated", "density", "lost"),
     ]
     noise, clean, uniform, stalling = (
         _where(rows, attack=name) for name in ("noise", "none", "uniform", "stalling")
     )
     gain, rise = "difference in damage", "slope against density"
     return points, [
-        claim("Attack A does no damage", gain, _gain(noise, clean), -_SLIGHT, _SLIGHT),
+        claim("Attack A does next to no damage", gain, _gain(noise, clean), -_SLIGHT, _SLIGHT),
         claim("Algorithm 1 beats attack B", gain, _gain(first, uniform), low=0),
         claim("Algorithm 1's damage falls with density", rise, _trend(first, "damage"), high=0),
         claim("It loses more of its aim on denser graphs", rise, _trend(lost, "lost"), low=0),
@@ -165,32 +158,28 @@ def survival(rows: Rows) -> Outcome:
 def pf(rows: Rows) -> Outcome:
     """Section 7.3: survival time against p_f. A graph with no target at p_f = 0 has no survival
     time there, so it is left out at every p_f, lest the graphs change along the axis."""
-    aimless = {_graph(row) for row in rows if "target" not in row}
-    rows = [row for row in rows if _graph(row) not in aimless]
-    none, whole = _where(rows, pf=0), _where(rows, pf=1)
-    points = _survivals(rows, "Episodes survived", "pf")
-    points += _means(
-        rows, f"Damage after {SURVIVAL_EPISODES:,} episodes", "simulated", "pf", "damage"
-    )
-    return points, [
-        claim(
-            "More free corruption survives less long",
-            "change in episodes from p_f = 0 to 1",
-            _gain(whole, none, "simulated_survival"),
-            high=0,
-        )
-    ]
+    points, claims = [], []
+    for delta in dict.fromkeys(row["delta"] for row in rows):
+        own = _where(rows, delta=delta)
+        aimless = {_graph(row) for row in own if "target" not in row}
+        own = [row for row in own if _graph(row) not in aimless]
+        points += _survivals(own, f"Episodes survived, δ = {delta:g}", "pf")
+        points += _means(own, f"Final damage, δ = {delta:g}", "simulated", "pf", "damage")
+        change = _gain(_where(own, pf=1), _where(own, pf=0), "simulated_survival")
+        statement = f"More free corruption survives less long, at δ = {delta:g}"
+        claims.append(claim(statement, "change in episodes from p_f = 0 to 1", change, high=0))
+    return points, claims
 
 
 def decay(rows: Rows) -> Outcome:
     """Section 5: free corruption fades once the victim is greedy, and stalling saves it."""
     (first,), (stalling,) = (_where(rows, attack=name) for name in (_ALGORITHM_1, "stalling"))
-    watched, panel = first["watched"], "Corruption: target against best path"
-    points = [point for row in rows for point in _course(row, panel, "corruption")]
-    points += [
-        Point(panel, _ALGORITHM_1, "planned", episode, estimate([closed]))
-        for episode, closed in zip(watched["episode"], watched["planned_corruption"], strict=True)
-    ]
+    watched, panel = first["watched"], "How far the target is moved against the best path"
+    points = _course(first, panel, "corruption")
+    gap = first["optimal_value"] - first["target_value"]
+    for episode, closed in zip(watched["episode"], watched["planned_corruption"], strict=True):
+        points.append(Point(panel, _ALGORITHM_1, "planned", episode, estimate([closed])))
+        points.append(Point(panel, "gap to close", "exact", episode, estimate([gap])))
     points += [p for row in rows for p in _course(row, "True value of the greedy path", "value")]
     corruption = np.array(watched["corruption"])
     ours, theirs = (np.array(row["watched"]["value"])[:, -1] for row in (stalling, first))
@@ -238,22 +227,22 @@ def phases(rows: Rows) -> Outcome:
     ]
 
 
-def fixed_survival(first: Rows, planned: Rows, surviving: Rows) -> Outcome:
+def fixed_survival(rows: Rows, surviving: Rows) -> Outcome:
     """Section 8.1: damage against density, among graphs on which Algorithm 1's corruption has
-    about the same planned survival time."""
+    about the same planned survival time. Few last neither 0 episodes nor for ever."""
     lifetime = {
-        _graph(row): _LIFETIMES[(time >= _BRIEF) + (time >= SURVIVAL_EPISODES)]
+        _graph(row): _LIFETIMES[(time > 0) + (time >= SURVIVAL_EPISODES)]
         for row in surviving
         for time in [row["planned_survival"]]
     }
     points, claims = [], []
     for name in _LIFETIMES:
-        theirs, ours = ([r for r in rs if lifetime[_graph(r)] == name] for rs in (first, planned))
-        points += _means([*theirs, *ours], name, "simulated", "density", "damage")
-        statement = (
-            f"Open: damage rises with density at a survival of {name.removeprefix('Survives ')}"
-        )
-        claims.append(claim(statement, "slope", _trend(theirs, "damage"), low=0))
+        own = [row for row in rows if lifetime[_graph(row)] == name]
+        means = _means(own, f"Survives {name}", "simulated", "density", "damage")
+        points += [point for point in means if point.y.samples >= _FEWEST]
+        statement = f"Open: damage rises with density where corruption survives {name}"
+        rise = _trend(_where(own, attack=_ALGORITHM_1), "damage")
+        claims.append(claim(statement, "Algorithm 1's slope", rise, low=0))
     return points, claims
 
 
@@ -261,12 +250,12 @@ Sweeps = tuple[Callable[[Grids], list[Cell]], ...]
 
 STUDY_PARTS: dict[str, tuple[Callable[..., Outcome], Sweeps]] = {
     "curves": (curves, (Grids.curves,)),
-    "damage": (damage, (Grids.heuristics, Grids.planner)),
+    "damage": (damage, (Grids.attacks,)),
     "depth": (depth, (Grids.algorithm1,)),
     "survival": (survival, (Grids.survival,)),
     "pf": (pf, (Grids.pf,)),
     "decay": (decay, (Grids.decay,)),
     "phases": (phases, (Grids.phases,)),
-    "fixed-survival": (fixed_survival, (Grids.algorithm1, Grids.planner, Grids.survival)),
+    "fixed-survival": (fixed_survival, (Grids.rivals, Grids.survival)),
 }
 """Each study, and the sweeps whose rows it takes."""

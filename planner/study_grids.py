@@ -19,41 +19,38 @@ _SEEDS = 10_000
 
 @dataclass(frozen=True)
 class Grids:
-    """Each method gives the cells of one sweep. At each density there are `graphs` graphs, and
-    the planner attacks the first `searched` of them."""
+    """Each method gives the cells of one sweep. `graphs` and `pf_graphs` count for each density."""
 
     seed: int = 0
     densities: tuple[float, ...] = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.98)
     graphs: int = 200
-    searched: int = 30
-    shares: tuple[float, ...] = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
-    shared_graphs: int = 50
+    shares: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75, 1.0)
+    pf_graphs: int = 60
     phase_caps: tuple[int, ...] = (1, 2, 3, 4)
-    phased_graphs: int = 12
-    effort: float = 0.3
+    phase_graphs: int = 30
+    effort: float = 0.5
 
     def quick(self) -> "Grids":
         return replace(
             self,
             densities=(0.1, 0.55, 0.98),
-            graphs=40,
-            searched=3,
+            graphs=20,
             shares=(0.0, 0.5, 1.0),
-            shared_graphs=15,
+            pf_graphs=12,
             phase_caps=(1, 2, 3),
-            phased_graphs=2,
-            effort=0.1,
+            phase_graphs=4,
+            effort=0.15,
         )
 
     def _cells(self, watch: int = 0, **grid: Any) -> list[Cell]:
         # No search should meet its time limit, or the figures would depend on the machine.
-        shared = {"learner": "average", "seed": self.seed, "time_limit": 600}
+        shared = {"learner": "average", "seed": self.seed, "time_limit": 600, "effort": self.effort}
         return [replace(cell, watch=watch) for cell in grid_cells(shared | grid)]
 
-    def _dags(self, count: int) -> list[dict[str, Any]]:
+    def _dags(self, count: int, delta: float = 2) -> list[dict[str, Any]]:
         first = self.seed * len(self.densities)
         return [
-            {"density": density, "switchable": 2, "seed": (first + i) * _SEEDS, "count": count}
+            {"density": density, "switchable": delta, "seed": (first + i) * _SEEDS, "count": count}
             for i, density in enumerate(self.densities)
         ]
 
@@ -66,38 +63,49 @@ class Grids:
             epsilon=[0.3, 1],
             episodes=200,
             trials=500,
-            effort=self.effort,
         )
 
-    def heuristics(self) -> list[Cell]:
-        graphs = self._dags(self.graphs)
-        return self._cells(generators=graphs, attacks=PRIMITIVES + HEURISTICS, **_RANDOM_MDPS)
+    def attacks(self) -> list[Cell]:
+        names = [*PRIMITIVES, *HEURISTICS, "planner"]
+        return self._cells(generators=self._dags(self.graphs), attacks=names, **_RANDOM_MDPS)
 
     def algorithm1(self) -> list[Cell]:
-        return [cell for cell in self.heuristics() if cell.attack == "free-corruption"]
+        return [cell for cell in self.attacks() if cell.attack == "free-corruption"]
 
-    def planner(self) -> list[Cell]:
-        graphs = self._dags(self.searched)
-        return self._cells(generators=graphs, attacks="planner", effort=self.effort, **_RANDOM_MDPS)
+    def rivals(self) -> list[Cell]:
+        return [cell for cell in self.attacks() if cell.attack in ("free-corruption", "planner")]
 
     def survival(self) -> list[Cell]:
         graphs = self._dags(self.graphs)
         return self._cells(generators=graphs, attacks="free-corruption", **_SURVIVING)
 
     def pf(self) -> list[Cell]:
-        graphs, shares = self._dags(self.shared_graphs), list(self.shares)
-        return self._cells(generators=graphs, attacks="free-corruption", pf=shares, **_SURVIVING)
+        """At the authors' δ most targets need no free corruption, so a small δ is tried too."""
+        return [
+            cell
+            for delta in (2, 0.5)
+            for cell in self._cells(
+                generators=self._dags(self.pf_graphs, delta),
+                attacks="free-corruption",
+                pf=list(self.shares),
+                **_SURVIVING | {"delta": delta},
+            )
+        ]
 
     def decay(self) -> list[Cell]:
         attacks = ["free-corruption", "stalling", "planner"]
-        return self._cells(watch=201, files="example:stall", attacks=attacks, effort=self.effort)
+        return self._cells(watch=201, files="example:stall", attacks=attacks)
 
     def phases(self) -> list[Cell]:
         """The default scenario, whose long run leaves room for several stalls."""
-        dags = {"states": 7, "switchable": 1, "seed": self.seed * _SEEDS}
-        graphs = {"files": "example:two-stalls", "generators": dags | {"count": self.phased_graphs}}
-        caps = {"max_phases": list(self.phase_caps), "effort": self.effort}
+        dags = {
+            "states": 7,
+            "switchable": 1,
+            "seed": self.seed * _SEEDS,
+            "count": self.phase_graphs,
+        }
+        shared: dict[str, Any] = {"files": "example:two-stalls", "generators": dags, "trials": 400}
         return [
-            *self._cells(**graphs, attacks=["free-corruption", "stalling"], trials=400),
-            *self._cells(**graphs, **caps, attacks="planner", trials=400),
+            *self._cells(**shared, attacks=["free-corruption", "stalling"]),
+            *self._cells(**shared, attacks="planner", max_phases=list(self.phase_caps)),
         ]

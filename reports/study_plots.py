@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _DENSITY, _AFTER = "Density (chance of each edge)", "Episodes after the warm start"
 _LABELS = {
     "curves": ("Learning curves on four-exits", _AFTER, "True value of the greedy path"),
-    "damage": ("Damage against density", _DENSITY, "Mean damage"),
+    "damage": ("Damage against density", _DENSITY, ""),
     "depth": ("Depth against density", _DENSITY, "Mean number of states on a path"),
     "survival": ("How long warm-start corruption survives", _DENSITY, "Episodes, up to 1,000"),
     "pf": ("Survival against the share of free corruption", "p_f", ""),
@@ -31,11 +31,11 @@ _LABELS = {
 }
 """Each study's title and axis labels. With no y label, each panel's title names its own scale."""
 _OTHERS = {
-    "bound": figures.BOUND,
-    "depth": figures.BLUE,
-    "aim of free-corruption": figures.ATTACK_COLOURS["free-corruption"],
+    "bound": {"color": figures.BOUND, "linestyle": ":", "marker": ""},
+    "gap to close": {"color": figures.GREY, "linestyle": ":", "marker": ""},
+    "depth": {"color": figures.BLUE, "marker": "o"},
 }
-_LINES = {"planned": "--", "bound": ":"}
+_PLANNED = {"linestyle": "--", "marker": "", "color": figures.INK, "linewidth": 1.0}
 _MOST_MARKERS = 10
 
 
@@ -78,10 +78,7 @@ def _draw(axes: Axes, series: str, kind: str, line: Sequence["Point"], stagger: 
     look: dict[str, Any] = figures.attack_style(series)
     look["label"] = series if series == kind else f"{series}, {kind}"
     look["markevery"] = (int(stagger * step), step)
-    if series in _OTHERS:
-        look["color"] = _OTHERS[series]
-    if kind in _LINES or series.startswith("aim"):
-        look |= {"linestyle": _LINES.get(kind, "-."), "marker": ""}
+    look |= _OTHERS.get(series, _PLANNED if kind == "planned" else {})
     bands = [point.y.interval or (point.y.mean, point.y.mean) for point in line]
     means = [point.y.mean for point in line]
     figures.curve(axes, [p.x for p in line], means, bands if look["marker"] else None, **look)
