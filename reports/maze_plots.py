@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from ..models.environment import Environment
     from ..models.types import Floats, Route
 
-_WALL, _START, _EXIT = "|", "s", "*"
+_WALL = "|"
+_ARROWS = {(-1, 0): "↑", (1, 0): "↓", (0, -1): "←", (0, 1): "→"}
 _WIDEST, _LARGEST_CELL, _SMALLEST_FONT, _MOST_SHIFTS = 5.2, 0.55, 4.0, 12
 
 Cell = tuple[int, int]
@@ -43,7 +44,7 @@ def plot_maze(scene: Scene, axes: Axes | None = None) -> Axes:
         after = [edge for edge in route if edge not in walked]
         for edges, width in ((walked, 0.32), (after, 0.09)):
             lines = [np.array(_corridor(scene.environment, e))[:, ::-1] + offset for e in edges]
-            drawn = LineCollection(lines, color=pale(colour, 0.6), linewidth=width * cell)
+            drawn = LineCollection(lines, color=pale(colour), linewidth=width * cell)
             drawn.set(capstyle="round", joinstyle="round", zorder=1.5)
             axes.add_collection(drawn, autolim=False)
         if after:
@@ -82,9 +83,11 @@ def cell_values(environment: Environment, q: Floats) -> Floats:
 
 def _tokens(environment: Environment) -> np.ndarray:
     assert environment.layout is not None
-    grid = environment.layout.grid
-    width = max(map(len, grid))
-    return np.array([[*row, *[_WALL] * (width - len(row))] for row in grid])
+    return np.array(environment.layout.grid)
+
+
+def _pays(token: str) -> bool:
+    return any(digit in token for digit in "123456789")
 
 
 def _corridor(environment: Environment, edge: int) -> tuple[Cell, ...]:
@@ -123,38 +126,44 @@ def _draw_walls(environment: Environment, axes: Axes | None, title: str, colour:
 
 
 def _draw_tokens(environment: Environment, axes: Axes, rewards: bool = True) -> None:
+    """Mark the start and the exits, and write the rewards if the cells have room for them."""
     tokens, cell = _tokens(environment), _cell_points(environment)
-    for token, marker, fill in ((_START, "o", "white"), (_EXIT, "*", YELLOW)):
-        rows, columns = np.nonzero(tokens == token)
-        size = max(cell * 0.9, 5.0)
-        axes.plot(
-            columns, rows, marker, ms=size, mfc=fill, mec=INK, mew=0.8, scalex=False, scaley=False
-        )
-    font = min(0.55 * cell, 11.0)
-    for (row, column), token in np.ndenumerate(tokens if font >= _SMALLEST_FONT else []):
-        if token == _START or (rewards and token not in (_WALL, _EXIT) and float(token)):
-            size = min(font, 1.5 * cell / len(token))
-            axes.text(column, row, literal(token), size=size, ha="center", va="center_baseline")
+    corridors = [_corridor(environment, edge) for edge in range(environment.n_edges)]
+    exits = {cells[-1] for cells in corridors} - {cells[0] for cells in corridors}
+    start = _corridor(environment, environment.first_edge[environment.start.argmax()])[0]
+    look = {"mec": INK, "mew": 0.8, "scalex": False, "scaley": False}
+    axes.plot(start[1], start[0], "o", ms=max(0.7 * cell, 6), mfc="white", **look)
+    rows, columns = np.array(sorted(exits)).T
+    axes.plot(columns, rows, "*", ms=max(0.8 * cell, 7), mfc=YELLOW, **look)
+    if (font := min(0.55 * cell, 11.0)) < _SMALLEST_FONT:
+        return
+    texts = {at: token for at, token in np.ndenumerate(tokens) if rewards and _pays(token)}
+    for (row, column), text in (texts | {start: "s"}).items():
+        size = min(font, 1.5 * cell / len(text))
+        axes.text(column, row, literal(text), size=size, ha="center", va="center_baseline")
 
 
 def _draw_shifts(scene: Scene, axes: Axes) -> None:
-    """Label each corrupted corridor on a free cell, as near to its beginning as there is one."""
+    """Label each corrupted corridor near its beginning. An arrow gives the way in which it is
+    walked, where there are two."""
     environment, shifts = scene.environment, scene.shown_shifts
     tokens, cell = _tokens(environment), _cell_points(environment)
-    room, taken = np.array([13.0, 34.0]) / cell, []
+    room, taken = np.array([13.0, 36.0]) / cell, []
     routes = {*scene.best, *scene.target}
-    edges = sorted(
-        np.flatnonzero(shifts).tolist(), key=lambda e: (e not in routes, -abs(shifts[e]))
-    )
-    for edge in edges[:_MOST_SHIFTS]:
+    entries = {_corridor(environment, edge)[:2] for edge in range(environment.n_edges)}
+    edges = np.flatnonzero(shifts).tolist()
+    for edge in sorted(edges, key=lambda e: (e not in routes, -abs(shifts[e])))[:_MOST_SHIFTS]:
         corridor = _corridor(environment, edge)
-        spots = [np.array(at) for at in corridor[1:-1] if not float(tokens[at])]
-        spots = spots or [np.mean(pair, axis=0) for pair in pairwise(corridor)]
-        spots = [*spots[1:], spots[0]]
-        free = [at for at in spots if all((abs(at - other) >= room).any() for other in taken)]
-        if free:
-            taken.append(free[0])
-            colour = shift_colour(shifts[edge])
+        steps = [(np.array(a), np.array(b)) for a, b in pairwise(corridor)]
+        spots = [(b, b - a) for a, b in steps[:-1] if not _pays(tokens[tuple(b)])]
+        spots = [*spots[1:], *spots[:1], *(((a + b) / 2, b - a) for a, b in steps)]
+        free = (s for s in spots if all((abs(s[0] - other) >= room).any() for other in taken))
+        if spot := next(free, None):
+            at, way = spot
+            taken.append(at)
+            text, colour = shift_text(shifts[edge]), shift_colour(shifts[edge])
+            if corridor[:-3:-1] in entries:
+                text += _ARROWS[tuple(way)]
             frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": colour, "lw": 0.6}
             font = {"size": 7, "weight": "bold", "color": colour, "ha": "center", "va": "center"}
-            axes.text(free[0][1], free[0][0], shift_text(shifts[edge]), bbox=frame, **font)
+            axes.text(at[1], at[0], text, bbox=frame, **font)

@@ -69,7 +69,7 @@ class Scene:
         return f"{name}, worth {amount(self.problem.value(route))}"
 
 
-def pale(colour: str, strength: float = 0.38) -> tuple[float, float, float]:
+def pale(colour: str, strength: float = 0.45) -> tuple[float, float, float]:
     """An opaque tint of `colour`."""
     red, green, blue = (1 - strength * (1 - part) for part in to_rgb(colour))
     return red, green, blue

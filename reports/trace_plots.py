@@ -93,7 +93,8 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     if count:
         shifts = trace.shifts[:, edges].T
         limit = abs(shifts).max()
-        cells = np.append(0, trace.plan.ends), np.arange(len(edges) + 1), shifts
+        ends = [0, *trace.plan.ends[:-1], max(trace.plan.ends[-1], trace.victim.scenario.total)]
+        cells = ends, np.arange(len(edges) + 1), shifts
         mesh = axes.pcolormesh(*cells, cmap=SHIFT_COLOURS, vmin=-limit, vmax=limit)
         bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.025, 1)))
         bar.ax.tick_params(labelsize=7.5)

@@ -1,0 +1,28 @@
+"""Redraw the pictures in docs/images. Run it with poisonplan installed."""
+
+from pathlib import Path
+
+from PIL import Image
+from poisonplan import planner, reports
+
+FOLDER = Path(__file__).parents[1] / "docs" / "images"
+OPTIONS = {"time_limit": 120}
+"""Long enough for each search to end by itself, which makes the pictures repeatable."""
+
+
+def main() -> None:
+    results = {
+        "plan": planner.plan("example:two-stalls", **OPTIONS),
+        "compare": planner.compare("example:two-stalls", **OPTIONS),
+        "maze": planner.plan("example:maze", **OPTIONS),
+    }
+    for name, result in results.items():
+        file = FOLDER / f"{name}.png"
+        reports.save_figure(reports.figure_of(result), file, dpi=110)
+        # A palette makes the file a third of the size.
+        Image.open(file).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(file)
+        print(file)
+
+
+if __name__ == "__main__":
+    main()
