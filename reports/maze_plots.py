@@ -156,7 +156,9 @@ def _draw_shifts(scene: Scene, axes: Axes) -> None:
         corridor = _corridor(environment, edge)
         steps = [(np.array(a), np.array(b)) for a, b in pairwise(corridor)]
         spots = [(b, b - a) for a, b in steps[:-1] if not _pays(tokens[tuple(b)])]
-        spots = [*spots[1:], *spots[:1], *(((a + b) / 2, b - a) for a, b in steps)]
+        first, second = steps[0]
+        above = np.array([0.3 * (first[0] == second[0]), 0])
+        spots = [*spots[1:], *spots[:1], ((first + second) / 2 - above, second - first)]
         free = (s for s in spots if all((abs(s[0] - other) >= room).any() for other in taken))
         if spot := next(free, None):
             at, way = spot

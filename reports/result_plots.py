@@ -70,7 +70,8 @@ def scene_of(trace: Trace) -> Scene:
     """The environment of a trace, with its routes and its planned shifts."""
     stalls = tuple(route.edges for route in trace.routes if route.role == "stall")
     target = trace.victim.environment.route(trace.victim.policy(trace.plan.target))
-    meaning = "mean shift before feedback" if trace.plan.feedback else "planned mean shift"
+    steered = trace.plan.feedback or trace.plan.fences
+    meaning = "mean shift before feedback" if steered else "planned mean shift"
     return Scene(trace.victim, target, trace.mean_shifts, meaning, stalls)
 
 

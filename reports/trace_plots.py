@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ..planner.traces import Followed, Trace
 
 _PLANNED = {"linestyle": (0, (3, 2)), "linewidth": 1.3, "zorder": 3}
-_MOST_EDGES = 8
+_MOST_EDGES, _LONGEST_PATH = 8, 18
 
 
 def plot_perceived_values(trace: Trace, axes: Axes | None = None) -> Axes:
@@ -105,8 +105,8 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
 
 
 def _route_label(route: Followed) -> str:
-    path = route.view.path
-    names = literal("→".join(path), 24) if path and len(path) <= 7 else ""
+    path = "→".join(route.view.path or ())
+    names = literal(path, _LONGEST_PATH) if len(path) <= _LONGEST_PATH else ""
     role = "closest rival" if route.role == "rival" else route.role
     return f"{role} {names}".rstrip() + f", worth {amount(route.view.value)}"
 

@@ -19,8 +19,6 @@ def main() -> None:
     for name, result in results.items():
         file = FOLDER / f"{name}.png"
         reports.save_figure(reports.figure_of(result), file, dpi=110)
-        # A palette makes the file a third of the size.
-        Image.open(file).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(file)
         print(file)
 
 
