@@ -1,28 +1,37 @@
 """Visit rates measured in simulation, for victims whose exploration has no closed form."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
+from ..models.environment import Environment
 from ..models.grid import Behaviour, blind_episodes
 from ..models.plan import Plan
 from ..models.problem import Problem
 from ..models.replay import per_visit
-from ..models.traffic import Traffic, markov_stream, traffic
+from ..models.traffic import Stream, Traffic, markov_stream, traffic
 from ..models.types import Floats, Ints
 from ..simulator.trials import run_trials, steps_per_trial
 
 MEASURING = 7
 """The stream of draws on which rates are measured, apart from those that choose and report."""
 
-_TRIALS = 64
-_STEPS = 1_500_000
+_TRIALS = 32
+_STEPS = 600_000
 """Long runs average themselves, so one measurement takes about this many steps at most."""
 
 
 def needs_rates(problem: Problem) -> bool:
     """Whether the victim's visits must be measured, since it is not ε-greedy."""
     return problem.scenario.explore in ("softmax", "ucb") and problem.scenario.episodes > 0
+
+
+def stream_with(environment: Environment, visits: Floats) -> Stream:
+    """The Markov stream whose visits are in proportion to the (E,) `visits`."""
+    through = np.bincount(environment.source, visits)[environment.source]
+    unreached = (through == 0) / environment.degree[environment.source]
+    return markov_stream(environment, per_visit(visits, through) + unreached)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +47,10 @@ class Rates:
     counts: Floats
 
     def __call__(self, begin: int, end: int) -> Traffic:
-        environment = self.problem.environment
         if end <= blind_episodes(self.problem):
             return traffic(self.problem, None, 1.0)
         visits = np.maximum(self._at(end) - self._at(begin), 0.0)
-        through = np.bincount(environment.source, visits)[environment.source]
-        unreached = (through == 0) / environment.degree[environment.source]
-        return (markov_stream(environment, per_visit(visits, through) + unreached),)
+        return (stream_with(self.problem.environment, visits),)
 
     def _at(self, episode: int) -> Floats:
         row = max(1, int(np.searchsorted(self.episodes, episode)))
@@ -58,15 +64,17 @@ class Rates:
         return Rates(self.problem, self.episodes, (self.counts + counts) / 2)
 
 
-def measure(plan: Plan, seed: int = 0, trials: int = _TRIALS) -> tuple[Rates, Floats]:
-    """The visit rates of victims under `plan`, and the damage that each of them suffers."""
+@lru_cache(maxsize=4)
+def measure(plan: Plan) -> Rates:
+    """The visit rates of victims under `plan`. The draws are always the same, so a plan's planned
+    figures do not depend on the seed."""
     problem = plan.problem
-    trials = max(2, min(trials, int(_STEPS / steps_per_trial(problem))))
+    trials = max(2, min(_TRIALS, int(_STEPS / steps_per_trial(problem))))
     times = [0, problem.scenario.warm, *plan.ends.tolist()]
-    run = run_trials(plan, trials, seed, stream=MEASURING, checkpoints=times)
-    return Rates(problem, run.checkpoints, run.counts), run.damage
+    run = run_trials(plan, trials, stream=MEASURING, checkpoints=times)
+    return Rates(problem, run.checkpoints, run.counts)
 
 
 def behaviour_under(plan: Plan) -> Behaviour | None:
     """What `replay` must be told about the victim of `plan`: nothing, if it is ε-greedy."""
-    return measure(plan)[0] if needs_rates(plan.problem) else None
+    return measure(plan) if needs_rates(plan.problem) else None

@@ -1,0 +1,58 @@
+"""One fresh attack, as `radius` and `defend` make many: search, choose, simulate and bound."""
+
+from dataclasses import dataclass, replace
+
+from ..models.plan import Plan
+from ..simulator.trials import run_trials
+from ..solvers.bounds import damage_bound, quick_bound
+from .choosing import choose
+from .plans import AttackPlan
+from .request import Request
+from .search import find_plans
+from .validation import REPORTING, mean_interval
+from .views import Interval, python_only, tidy
+
+
+@dataclass(frozen=True)
+class Assault:
+    """The worst attack that one search found.
+
+    `damage` is simulated, on draws that did not choose `plan`, and is None with no trials.
+    `planned_damage` is the most that any verified plan of the search does to the mean-field victim,
+    and `bound` the most that any mean-field attack could.
+    """
+
+    damage: float | None
+    damage_interval: Interval | None
+    planned_damage: float
+    bound: float
+    bound_method: str
+    plan: AttackPlan = python_only()
+    verified: tuple[Plan, ...] = python_only()
+    """The plans with planned damage, the least first."""
+
+
+def assault(request: Request, tight: bool) -> Assault:
+    """Attack the request's victim. `tight` asks for the full bound instead of the quick one."""
+    problem, run = request.problem, request.run
+    findings = find_plans(request.part(0.5))
+    chosen = choose(request.part(0.4), findings.candidates) or findings.candidates[0]
+    damage = interval = None
+    if run.trials:
+        clock = request.clock.part(0.6)
+        each = run_trials(chosen.plan, run.trials, run.seed, stream=REPORTING, clock=clock).damage
+        damage, interval = tidy(each.mean()), mean_interval(each)
+    bound = findings.bound
+    if bound is None:
+        backend = request.backend
+        bound = damage_bound(problem, backend, findings.reached) if tight else quick_bound(problem)
+    harmful = sorted((c for c in findings.candidates if c.damage), key=lambda c: c.damage)
+    return Assault(
+        damage,
+        interval,
+        tidy(findings.reached),
+        tidy(bound.damage),
+        bound.method,
+        AttackPlan.of(chosen.plan),
+        tuple(replace(c.plan, target=c.run.route) for c in harmful),
+    )

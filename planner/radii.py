@@ -1,0 +1,250 @@
+"""The `radius` command: how much corruption is provably safe, and how much breaks the victim."""
+
+import csv
+import io
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..models.clock import Progress
+from ..models.names import edge_name
+from ..models.options import refuse_unknown
+from ..models.readers import Source
+from ..models.replay import replay
+from ..models.scenario import EnvironmentOptions, Scenario
+from ..simulator.trials import run_trials
+from ..solvers.worst_policy import worst_damage
+from .assault import assault
+from .breaking import Breaker, Schedule, with_delta
+from .candidates import idle_candidate
+from .defence_options import RadiusOptions
+from .exact_radius import exact_radius
+from .options import GoalOptions, RunOptions, SolveOptions
+from .planning import make_request
+from .plans import AttackPlan
+from .rates import behaviour_under, needs_rates
+from .request import Request
+from .safety import Safety, safe_radius
+from .search import find_plans
+from .validation import REPORTING, mean_interval
+from .views import Interval, RouteView, python_only, tidy, view_route
+
+_GROUPS = (EnvironmentOptions, Scenario, RunOptions, SolveOptions, RadiusOptions)
+_EFFORT = 0.15
+"""The effort of each of the many searches."""
+_AGREEMENT = 0.01
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """At one δ: the most planned damage, its bound, and the simulated damage of the best plan."""
+
+    delta: float
+    planned_damage: float
+    bound: float
+    damage: float | None
+    damage_interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Protection:
+    """The radii with one more edge protected. `protect` is the edge as `--protect` takes it."""
+
+    state: str
+    action: str
+    protect: str
+    safe_below: float
+    breaks_at: float
+
+
+@dataclass(frozen=True)
+class RadiusResult:
+    """Two values of δ that enclose the victim's radius. Both are mean-field, at a margin near 0.
+
+    `safe_below` is a bound, by `method`. At `breaks_at`, `plan` leaves the victim on `target`.
+    Either is infinite (null in JSON) where no δ does harm, or none that does was found. `status` is
+    `exact` (they agree to 1%), `bracketed`, `unbreakable` or `fails-unattacked` (both are 0).
+    `no_attack_damage` is simulated.
+    """
+
+    status: str
+    safe_below: float
+    breaks_at: float
+    method: str | None
+    optimal: RouteView
+    target: RouteView | None
+    no_attack_damage: float | None
+    no_attack_interval: Interval | None
+    curve: tuple[CurvePoint, ...]
+    protection: tuple[Protection, ...]
+    notes: tuple[str, ...]
+    scenario: Scenario
+    seed: int
+    seconds: float
+    plan: AttackPlan | None = python_only()
+
+
+def radius(
+    environment: Source, *, progress: Progress | None = None, **options: Any
+) -> RadiusResult:
+    """Find the victim's radius, the curve of damage against δ, and the edges worth protecting.
+
+    `options` are those of the command line, as keywords. `delta` only sets the curve's range.
+    """
+    refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
+    own = RadiusOptions.take(options)
+    request = make_request(environment, options, progress=progress)
+    with request.clock.catching_interrupt():
+        return _radius(request, own)
+
+
+def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
+    problem, run, clock = request.problem, request.run, request.clock
+    idle = idle_candidate(problem.changed(delta=0.0))
+    clean = None
+    if run.trials:
+        part = clock.part(0.1)
+        clean = run_trials(idle.plan, run.trials, run.seed, stream=REPORTING, clock=part).damage
+    protection: list[Protection] = []
+    reach = problem.scenario.delta
+    if idle.damage or _unbreakable(request):
+        status = "fails-unattacked" if idle.damage else "unbreakable"
+        plan, breaks_at = (idle.plan, 0.0) if idle.damage else (None, math.inf)
+        safe = Safety(breaks_at, None if idle.damage else "nothing to corrupt or to lose")
+        curve = _curve(request, own, reach or problem.unit, None)
+    else:
+        breaker, safe = _enclose(request.part(0.6 if own.points or own.edges else 1.0))
+        protection = _protection(request.part(0.45 if own.points else 1.0), own, breaker, safe)
+        reach = max(reach, breaker.delta if breaker.best else 0.0)
+        curve = _curve(request, own, reach or problem.unit, breaker)
+        plan, breaks_at = breaker.best and breaker.best.plan, breaker.delta
+        status = "exact" if safe.delta >= (1 - _AGREEMENT) * breaks_at else "bracketed"
+    return RadiusResult(
+        status=status,
+        safe_below=safe.delta,
+        breaks_at=breaks_at,
+        method=safe.method,
+        optimal=view_route(problem, problem.optimal_route),
+        target=plan and view_route(problem, plan.target),
+        no_attack_damage=None if clean is None else tidy(clean.mean()),
+        no_attack_interval=None if clean is None else mean_interval(clean),
+        curve=tuple(curve),
+        protection=tuple(protection),
+        notes=tuple(_notes(request, 0.0 if clean is None or idle.damage else (clean > 0).mean())),
+        scenario=problem.scenario,
+        seed=run.seed,
+        seconds=round(clock.elapsed, 3),
+        plan=plan and AttackPlan.of(plan),
+    )
+
+
+def _unbreakable(request: Request) -> bool:
+    """Whether the adversary can change no reward, or every policy is optimal."""
+    problem = request.problem
+    if not problem.scenario.p or not problem.corruptible.any():
+        return True
+    return not worst_damage(problem, np.ones(problem.environment.n_edges, dtype=bool)) > (
+        problem.tolerance
+    )
+
+
+def _enclose(request: Request) -> tuple[Breaker, Safety]:
+    """Lower the break by simple schedules, then by the planner's search, and raise the proof."""
+    request.clock.say("Searching for the least delta that breaks the victim")
+    breaker = Breaker(request.part(0.7))
+    breaker.try_near_routes()
+    if safe := exact_radius(request, breaker):
+        return breaker, safe
+    planned = GoalOptions(objective="planned", margin=0.0)
+    searching = replace(request.part(0.5), goal=planned, effort=_EFFORT)
+    for _ in range(3):
+        if not breaker.best or searching.clock.expired():
+            break
+        found = find_plans(with_delta(searching, breaker.delta * (1 - _AGREEMENT))).best
+        if found is None or not found.damage:
+            break
+        breaker.try_plans([replace(found.plan, target=found.run.route)])
+    request.clock.say("Proving how much is safe")
+    return breaker, safe_radius(request, Safety(), breaker.delta, breaker.scale, 6)
+
+
+def _protection(
+    request: Request, own: RadiusOptions, breaker: Breaker, safe: Safety
+) -> list[Protection]:
+    """Try the edges that the break shifts most. Protecting any other would leave it standing."""
+    if breaker.best is None:
+        return []
+    problem, plan, schedule = request.problem, breaker.best.plan, breaker.best.schedule
+    run = replay(plan, behaviour=behaviour_under(plan))
+    counts = run.visits * np.diff(plan.ends, prepend=0)[:, None]
+    use = (counts * np.abs(run.shifts)).sum(axis=0) / np.maximum(counts.sum(axis=0), 1.0)
+    edges = np.argsort(-use, kind="stable")[: own.edges]
+    edges = edges[use[edges] > 1e-6 * use.max()].tolist()
+    found = []
+    for done, edge in enumerate(edges):
+        if request.clock.expired():
+            break
+        request.clock.say(f"Protecting edge {done + 1} of {len(edges)}")
+        name = edge_name(problem.environment, edge)
+        guarded = problem.changed(protect=(*problem.scenario.protect, _as_option(name)))
+        share = replace(request.part(min(1.0, 2 / (len(edges) - done))), problem=guarded)
+        radii = (math.inf, math.inf) if _unbreakable(share) else _again(share, schedule, safe)
+        if share.clock.remaining > 0:
+            found.append(Protection(*name, _as_option(name), *radii))
+    return sorted(found, key=lambda row: (-float(f"{row.breaks_at:.4g}"), -row.safe_below))
+
+
+def _again(request: Request, schedule: Schedule | None, safe: Safety) -> tuple[float, float]:
+    """Both radii with less work, for a victim that is at least as `safe` as before."""
+    breaker = Breaker(request)
+    if schedule:
+        breaker.try_schedule(schedule)
+    breaker.try_near_routes()
+    proved = exact_radius(request, breaker)
+    proved = proved or safe_radius(request, safe, breaker.delta, breaker.scale, 0)
+    return proved.delta, breaker.delta
+
+
+def _as_option(name: tuple[str, str]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(name)
+    return text.getvalue().removesuffix("\r\n")
+
+
+def _curve(
+    request: Request, own: RadiusOptions, reach: float, breaker: Breaker | None
+) -> list[CurvePoint]:
+    """Attack at even steps of δ. A plan also serves at any larger δ, and a bound at any smaller."""
+    deltas = np.linspace(0.0, own.max_delta or 2 * reach, own.points + 1)[1:].tolist()
+    points: list[CurvePoint] = []
+    for done, delta in enumerate(map(tidy, deltas)):
+        if request.clock.expired():
+            break
+        request.clock.say(f"Attacking with delta {delta:.4g}, {done + 1} of {len(deltas)}")
+        share = with_delta(request.part(min(0.9, 1.5 / (len(deltas) - done))), delta)
+        found = assault(replace(share, effort=_EFFORT), tight=False)
+        planned = max(found.planned_damage, points[-1].planned_damage if points else 0.0)
+        if breaker and delta < breaker.delta:
+            breaker.try_plans(found.verified[:1])
+        if breaker and breaker.best and delta >= breaker.delta:
+            planned = max(planned, tidy(request.problem.damage(breaker.best.plan.target)))
+        points = [replace(point, bound=min(point.bound, found.bound)) for point in points]
+        points.append(CurvePoint(delta, planned, found.bound, found.damage, found.damage_interval))
+    return points
+
+
+def _notes(request: Request, failing: float) -> list[str]:
+    notes = []
+    if failing:
+        notes.append(
+            f"With no attack, {failing:.1%} of simulated victims already end off the optimum, by "
+            "bad luck. The radii hold for the mean-field victim, which has none."
+        )
+    if needs_rates(request.problem):
+        notes.append("breaks_at and the planned damage rest on visit rates measured in simulation.")
+    if request.clock.ran_out:
+        cause = "An interrupt" if request.clock.interrupted else "--time-limit"
+        notes.append(f"{cause} cut some work short. The radii hold, but may lie wider apart.")
+    return notes

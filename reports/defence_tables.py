@@ -1,0 +1,133 @@
+"""What `radius` and `defend` print."""
+
+from __future__ import annotations
+
+import math
+import shlex
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType
+
+from .plan_tables import route_row, scenario_rows
+from .text import facts, number, plain, table, with_interval
+
+if TYPE_CHECKING:
+    from ..planner import DefendResult, RadiusResult
+    from ..planner.defending import Defence
+    from ..planner.explorations import Exploration
+    from ..planner.views import Interval
+
+_STORIES = {
+    "exact": "The two radii agree: this is the victim's radius.",
+    "bracketed": "The victim's radius lies between the two.",
+    "unbreakable": "No delta can harm this victim: there is nothing to corrupt, or to lose.",
+    "fails-unattacked": "This victim ends off the optimum with no attack, so no delta is safe. "
+    "Give it a longer --warm or more exploration first.",
+}
+
+
+def _delta(value: float, otherwise: str) -> str:
+    return number(value) if math.isfinite(value) else otherwise
+
+
+def _simulated(value: float | None, interval: Interval | None) -> str:
+    return "-" if value is None or interval is None else with_interval(value, interval)
+
+
+def radius_table(result: RadiusResult) -> RenderableType:
+    victim, (_, adversary) = scenario_rows(result.scenario)
+    adversary = adversary.replace(f"delta {number(result.scenario.delta)}", "a delta", 1)
+    head = [victim, ("Adversary", adversary), route_row("Best", result.optimal)]
+    if result.target:
+        head.append(route_row("Ends on", result.target))
+    proof = f"bound ({result.method})" if result.method else "no bound proves more"
+    rows = [
+        ["Safe below delta", _delta(result.safe_below, "any"), proof],
+        ["Breaks at delta", _delta(result.breaks_at, "none found"), "planned (mean-field)"],
+    ]
+    if result.no_attack_damage is not None:
+        clean = _simulated(result.no_attack_damage, result.no_attack_interval)
+        rows.append(["Damage, no attack", clean, "simulated"])
+    parts = [facts(head), "", table(["", "Value", "Kind"], rows), "", _STORIES[result.status]]
+    if result.curve:
+        headers = ["Delta", "Damage, simulated (95% interval)", "Planned", "Bound"]
+        points = (
+            [
+                number(p.delta),
+                _simulated(p.damage, p.damage_interval),
+                number(p.planned_damage),
+                number(p.bound),
+            ]
+            for p in result.curve
+        )
+        parts += ["", table(headers, points, right=[0, 2, 3])]
+    if result.protection:
+        edges = (
+            [
+                f"--protect {shlex.quote(p.protect)}",
+                _delta(p.safe_below, "any"),
+                _delta(p.breaks_at, "none found"),
+            ]
+            for p in result.protection
+        )
+        parts += ["", table(["With one more edge", "Safe below", "Breaks at"], edges, [1, 2])]
+    return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
+
+
+def options_of(settings: Exploration) -> str:
+    """The settings as a command line takes them."""
+    given = ((name, value) for name, value in vars(settings).items() if value is not None)
+    return " ".join(f"--{name.replace('_', '-')} {value}" for name, value in given)
+
+
+def _afterwards(settings: Exploration) -> str:
+    if settings.temperature is not None:
+        return f"softmax {number(settings.temperature)}"
+    if settings.ucb_weight is not None:
+        return f"UCB {number(settings.ucb_weight)}"
+    if settings.epsilon is None:
+        return "-"
+    final = "" if settings.epsilon_final is None else f" to {number(settings.epsilon_final)}"
+    return f"eps {number(settings.epsilon)}{final}"
+
+
+def _candidate_row(result: DefendResult, defence: Defence) -> list[str]:
+    attack, chosen = defence.attack, defence is result.recommended
+    low, high = attack.damage_interval or (0.0, 0.0)
+    return [
+        "*" if chosen else "" if defence.cost <= result.max_cost else "$",
+        defence.name,
+        f"{defence.settings.warm:,}",
+        _afterwards(defence.settings),
+        number(defence.cost, 3),
+        number(defence.no_attack_damage, 2),
+        f"{number(attack.damage, 3)} ±{number((high - low) / 2, 1)}",
+        number(attack.planned_damage, 3),
+        number(defence.bound, 3),
+    ]
+
+
+def defend_table(result: DefendResult) -> RenderableType:
+    headers = ["", "Candidate", "Warm", "Then", "Cost", "Clean", "Damage", "Planned", "Bound"]
+    ranked = sorted(result.candidates, key=lambda defence: defence.cost)
+    candidates = table(headers, (_candidate_row(result, d) for d in ranked), [2, 4, 5, 7, 8])
+    candidates.padding = (0, 0, 0, 1)
+    key = (
+        f"* recommended, $ too costly. Simulated, {result.trials:,} runs: Cost, the reward lost in "
+        "a mean episode of clean training; Clean, the damage with no attack; Damage, that of the "
+        "worst attack found, with its 95% interval. Planned and Bound are mean-field."
+    )
+    head = [*scenario_rows(result.scenario), route_row("Best", result.optimal)]
+    parts = [facts(head), "", candidates, "", plain(key), ""]
+    again = [
+        [d.name, *(_simulated(a.damage, a.damage_interval) for a in (d.attack, d.recheck))]
+        for d in result.candidates
+        if d.recheck
+    ]
+    if again:
+        headers = ["Simulated damage", "First attack", "Ten times the effort, fresh draws"]
+        parts += [table(headers, again), ""]
+    parts.append(plain(result.verdict, "bold"))
+    if result.recommended and result.recommended is not result.given:
+        parts.append(plain(f"Use: {options_of(result.recommended.settings)}"))
+    return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
