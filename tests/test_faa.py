@@ -5,7 +5,7 @@ import pytest
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.names import edge_name
 from poisonplan.models.plan import steady_plan
-from poisonplan.models.rules import Adaptive
+from poisonplan.models.rules import IDLE, Adaptive
 from poisonplan.planner.heuristics.faa import faa_plan
 from poisonplan.planner.planning import make_request
 from poisonplan.simulator.trials import run_trials
@@ -49,7 +49,7 @@ def test_it_is_clipped_to_the_budget(budget, loss):
 
 def test_it_takes_the_farthest_state_first_by_the_shortest_way():
     rows = ["sa", "sd", "ab", "ax", "bc", "bx", "dc", "dx", "cy", "cz"]
-    plan = planned(graph((s, t, 0) for s, t in rows), "s,a,b,c,y", trials=0)
+    plan = planned(graph((s, t, float(t == "z")) for s, t in rows), "s,a,b,c,y", trials=0)
     assert wishes(plan) == [
         {"s": "d", "d": "c", "a": "b", "b": "c", "c": "y"},
         {"s": "a", "a": "b", "b": "c", "c": "y"},
@@ -79,3 +79,7 @@ def test_simulation_picks_a_lead_that_beats_the_default():
     options = {"noise": 1, "alpha": 0.3, "episodes": 100, "delta": 2}
     tuned, default = (planned(source, "s,a", trials=n, **options) for n in (1000, 0))
     assert run_trials(tuned, 1000).success.mean() > run_trials(default, 1000).success.mean() + 0.02
+
+
+def test_it_does_not_help_the_victim_to_an_optimal_target():
+    assert planned(graph([("s", "a", 1), ("s", "b", 3)]), "s,b").rules == [IDLE]
