@@ -35,7 +35,7 @@ def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bo
         return box
     if reachability_applies(problem):
         damage = reachability_bound(problem, backend, reached)
-        if damage is not None and damage < box.damage - problem.tolerance:
+        if damage < box.damage - problem.tolerance:
             return _named(problem, damage, "reachability")
     return box
 

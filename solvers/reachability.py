@@ -1,29 +1,35 @@
 """The reachability bound: `average` on a DAG whose paths can be listed.
 
-A path gains greedy visits only while it leads. So give each path a *level* of such visits, 0 at
-first, and raise it until the path provably cannot lead at that level while every other keeps
-within its own. No run can then pass any level, since some path would have to be the first. The
-bound is the worst path that can lead, within the levels, once all episodes are spent.
+A path gains greedy walks only while it leads. So admit paths one by one, until no other can lead
+while only the admitted have been greedy. None ever will, since some path would have to be the
+first. The bound is the worst admitted path that can lead once all episodes are spent.
+
+Where a path can lead only after a long stall on another, that other must itself have led when the
+stall ended, and what was spent to that end stays spent. If both cannot hold, the stall is capped.
 """
 
+import itertools
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from ..models.problem import Problem
 from ..models.traffic import mean_visits, path_chances, traffic
-from ..models.types import Flags, Floats
+from ..models.types import Floats
 from .backend import Backend
 from .box import box_leaders, lists_paths
-from .leading import LeadTest, Visits
+from .leading import Answer, LeadTest, Question, Stall
 from .ranges import epsilon_range, reward_range
 
-_LEVELS = np.append(0.0, 2.0 ** np.arange(-6, 0.1, 0.5))
-"""As fractions of the most greedy visits that a run can have."""
-_NODES = 400
-_WORK = 1.2e6
-"""LPs × their biases, after which no question gets more than one LP."""
-_MAX_BIASES = 6000
+_LONG, _SHORTER = 0.01, 0.7
+"""The least fraction of the run that counts as a long stall, and the factor that caps one."""
+_QUESTION_WORK, _WORK = 1e7, 3e7
+"""The work for one question, and for all. After that a question gets one LP, until as much is done
+again."""
+_STALL_WORK = (1.4e7, 3e5, 3e5, 3e5)
+"""The work for the longest stall of an example, and for each of the next."""
+_MAX_BIASES = 4000
 _MAX_STEPS = 6000
 _STRIDES = 2500
 """A replay moves by one episode, or by at most this fraction of the run."""
@@ -33,7 +39,8 @@ class Walks(NamedTuple):
     """At any time after the warm start, the walks of the paths are a multiple of `base + y`.
 
     y sums to at most `most`, and at the end to within `final`. An entry gains at most `step` in a
-    greedy episode, and at most the (K,) `idle` in all the others together.
+    greedy episode, and at most the (K,) `idle` in all the others together. For each unit that y
+    gains, the base grows by a factor within `growth`.
     """
 
     base: Floats
@@ -41,6 +48,7 @@ class Walks(NamedTuple):
     step: float
     most: float
     final: tuple[float, float]
+    growth: tuple[float, ...]
 
 
 def reachability_applies(problem: Problem) -> bool:
@@ -54,90 +62,90 @@ def reachability_applies(problem: Problem) -> bool:
     return bool(visited) and problem.paths.steps.size <= _MAX_STEPS
 
 
-def reachability_bound(problem: Problem, backend: Backend, reached: float) -> float | None:
-    """The bound, or None if its LP is too large. Damage up to `reached` is taken as possible."""
-    walks, damages = _walks(problem), problem.optimum.value - problem.paths.values
+def reachability_bound(problem: Problem, backend: Backend, reached: float) -> float:
+    """The bound. Damage up to `reached` is taken as possible."""
+    damages = problem.optimum.value - problem.paths.values
     leaders = box_leaders(problem, reward_range(problem))
-    greedy = np.flatnonzero(leaders | (walks.idle > 0))
-    size = (len(greedy) + 1) * problem.environment.n_edges
-    if size > _MAX_BIASES:
-        return None
-    search = _Levels(LeadTest(problem, walks.base, greedy, backend), walks, _WORK / size)
-    search.settle(leaders, np.argsort(damages, kind="stable").tolist())
-    possible = [k for k in np.argsort(-damages, kind="stable").tolist() if search.levels[k]]
-    for path in possible[:-1]:
+    search = _Search(problem, backend)
+    admitted = search.admit([k for k in np.argsort(damages, kind="stable").tolist() if leaders[k]])
+    *lower, best = sorted(admitted, key=lambda path: -damages[path])
+    for path in lower:
         if damages[path] <= reached + problem.tolerance or search.can_end(path):
             return float(damages[path])
-    return float(damages[possible[-1]])
+    return float(damages[best])
 
 
-class _Levels:
-    """Each path's place in `_LEVELS`."""
+class _Search:
+    def __init__(self, problem: Problem, backend: Backend) -> None:
+        walks = self._walks = _walks(problem)
+        self._test, self._clock = LeadTest(problem, walks.base, walks.most, backend), backend.clock
+        self._n_edges, self._caps = problem.environment.n_edges, walks.idle.copy()
 
-    def __init__(self, test: LeadTest, walks: Walks, solves: float) -> None:
-        self._test, self._walks, self._solves = test, walks, solves
-        self._heights = _LEVELS * walks.most + (_LEVELS > 0) * walks.step
-        self.levels = np.zeros(len(walks.base), dtype=np.int64)
-
-    def settle(self, leaders: Flags, order: list[int]) -> None:
-        """Raise the levels until all hold. Examples are cheap, so proofs wait until none is left."""
-        order, thorough = [path for path in order if leaders[path]], False
-        while True:
-            before = self.levels.copy()
-            for path in order:
-                self._lift(path, thorough)
-            same = np.array_equal(before, self.levels)
-            if same and thorough:
-                return
-            thorough = same
+    def admit(self, paths: list[int]) -> list[int]:
+        """Those of `paths` that may ever lead. The winners of the warm start come first."""
+        walks, start = self._walks, np.zeros_like(self._caps)
+        admitted = [k for k in paths if self._clock.expired() or self._test.leads_at(k, start)]
+        self._caps[admitted] = walks.most
+        waiting, refuted = deque(k for k in paths if k not in admitted), []
+        while waiting:
+            if self._refutes(path := waiting.popleft(), (0.0, walks.most)):
+                refuted.append(path)
+            else:
+                admitted.append(path)
+                self._caps[path] = walks.most
+                waiting += refuted
+                refuted = []
+        return admitted
 
     def can_end(self, path: int) -> bool:
         """Whether the path may lead at the end of the run."""
-        visits = Visits(self._ranges(), self._walks.final)
-        return self._test.can_lead(path, visits, self._nodes()) is not False
+        return not self._refutes(path, self._walks.final)
 
-    def _lift(self, path: int, thorough: bool) -> None:
-        """Raise one path's level past each at which it leads or, if `thorough`, may lead."""
-        walks, top = self._walks, len(_LEVELS) - 1
-        alone = walks.most * (np.arange(len(self.levels)) == path)
-        while (level := self.levels[path]) < top:
-            if self._test.backend.clock.expired():
-                self.levels[path] = top
-            elif not thorough and self._test.leads_at(path, _LEVELS[level] * alone):
-                self.levels[path] = top if self._test.leads_at(path, alone) else level + 1
-            else:
-                ranges = self._ranges()
-                ranges[0, path] = _LEVELS[level] * walks.most
-                nodes = self._nodes() if thorough else 3
-                leads = self._test.can_lead(path, Visits(ranges, (0.0, walks.most)), nodes)
-                if leads is False or (leads is None and not thorough):
-                    return
-                self.levels[path] += 1 if leads else 2 - (level + 1 == top)
+    def _refutes(self, path: int, total: tuple[float, float]) -> bool:
+        question = Question(path, self._caps.copy(), total)
+        while (answer := self._ask(question, _QUESTION_WORK)).example is not None:
+            if not self._shorten(question, answer.example):
+                return False
+        return answer.refuted
 
-    def _ranges(self) -> Floats:
-        most = self._heights[self.levels] + self._walks.idle
-        return np.array([np.zeros_like(most), most])
+    def _shorten(self, question: Question, example: Floats) -> bool:
+        """Lower the cap of one of the example's stalls below it, if that can be proved."""
+        walks, longest = self._walks, np.argsort(-example, kind="stable").tolist()
+        for path, work in zip(longest, _STALL_WORK, strict=False):
+            gain, cap = walks.step + walks.idle[path], _SHORTER * example[path]
+            if cap <= max(gain, _LONG * walks.most):
+                return False
+            if self._ask(question, work, Stall(path, cap - gain, gain, walks.growth)).refuted:
+                question.caps[path] = cap
+                return True
+        return False
 
-    def _nodes(self) -> int:
-        return int(np.clip(self._solves - self._test.solves, 1, _NODES))
+    def _ask(self, question: Question, work: float, stall: Stall | None = None) -> Answer:
+        left = _WORK - self._test.work
+        biases = np.count_nonzero(question.caps) * self._n_edges * (4 if stall else 1)
+        if left <= (0 if stall else -_WORK) or biases > _MAX_BIASES or self._clock.expired():
+            return Answer(False)
+        return self._test.ask(question, min(work, left), stall)
 
 
 def _walks(problem: Problem) -> Walks:
     scenario, count = problem.scenario, problem.paths.count
-    highest = epsilon_range(problem, scenario.warm, scenario.total)[1]
+    lowest, highest = epsilon_range(problem, scenario.warm, scenario.total)
     scale = count / scenario.warm
-    if scenario.explore == "path" and highest <= 1 - 1 / count:
+    if scenario.explore == "path" and highest < 0.999 * (1 - 1 / count):
         # Exploring adds to every path alike, so it only changes the multiple.
         ends = np.linspace(scenario.warm, scenario.total, 81).astype(int)
-        epsilons = [epsilon_range(problem, a, b) for a, b in zip(ends, ends[1:], strict=False)]
+        epsilons = [epsilon_range(problem, a, b) for a, b in itertools.pairwise(ends)]
         explored = np.cumsum(np.diff(ends)[:, None] * epsilons, axis=0) / (count - 1)
         totals = np.maximum(ends[1:, None] / (1 / scale + explored) - count, 0.0)
         step = max(scale, (totals.max() + count) / _STRIDES)
-        return Walks(np.ones(count), np.zeros(count), step, totals.max(), tuple(totals[-1, ::-1]))
+        growth = tuple(e / (count - 1 - count * e) for e in sorted({lowest, highest}))
+        final = (totals[-1, 1], totals[-1, 0])
+        return Walks(np.ones(count), np.zeros(count), step, totals.max(), final, growth)
     # A path that is not greedy is walked only by exploring, at one of its forks or as a whole.
     degree = np.append(problem.environment.degree[problem.environment.source], 1)
     forks = np.where(degree > 1, 1 / degree, 0.0)[problem.paths.steps].max(axis=1)
     chance = forks if scenario.explore == "step" else np.full(count, 1 / (count - 1))
     base, total = path_chances(problem, traffic(problem, None, 1.0)[0]), scenario.episodes * scale
     step = scale * max(1, scenario.total / _STRIDES)
-    return Walks(count * base, total * highest * chance, step, total, (total, total))
+    return Walks(count * base, total * highest * chance, step, total, (total, total), (0.0,))
