@@ -22,6 +22,7 @@ from ..models.types import Floats, Ints, Route
 from ..models.values import greedy_policy, state_values
 from ..simulator.trials import run_trials, steps_per_trial
 from . import validation
+from .rates import behaviour_under
 from .views import Interval, RouteView, view_route
 
 _MOST_ROUTES = 6
@@ -71,6 +72,7 @@ class Trace:
 
     plan: Plan
     victim: Problem
+    target: Route
     routes: tuple[Followed, ...]
     planned: Curves
     simulated: SimulatedCurves | None
@@ -82,12 +84,13 @@ class Trace:
 def trace(plan: Plan, victim: Problem | None = None, trials: int = 1000, seed: int = 0) -> Trace:
     """Follow `plan`. Large problems get fewer checkpoints and trials, and 0 trials get none."""
     problem, victim = plan.problem, victim or plan.problem
-    run = replay(plan, _checkpoints(problem))
+    run = replay(plan, _checkpoints(problem), behaviour_under(plan))
     routes = _followed(plan, run)
     visits = np.diff(plan.ends, prepend=0)[:, None] * run.visits
     return Trace(
         plan,
         victim,
+        _target(plan, run),
         routes,
         _planned(problem, routes, run),
         _simulated(plan, victim, routes, trials, seed) if trials else None,
@@ -116,11 +119,17 @@ def _checkpoints(victim: Problem) -> list[int]:
     return sorted({*even.tolist(), scenario.warm} - {0})
 
 
+def _target(plan: Plan, run: Replay) -> Route:
+    """The plan's target. Where that leaves a state open, it has what the planned victim learns."""
+    environment = plan.problem.environment
+    return environment.route(environment.with_route(run.policy, plan.target))
+
+
 def _followed(plan: Plan, run: Replay) -> tuple[Followed, ...]:
     """The target, the best route, the longest stalls in their order, and the closest rival."""
     problem = plan.problem
     roles = {problem.optimal_route: "best"}
-    roles.setdefault(problem.environment.route(problem.policy(plan.target)), "target")
+    roles.setdefault(_target(plan, run), "target")
     others = [phase for phase in plan.phases[:-1] if phase.route not in roles]
     longest = sorted(others, key=lambda phase: -phase.episodes)[: _MOST_ROUTES - 3]
     roles.update((phase.route, "stall") for phase in others if phase in longest)

@@ -81,9 +81,10 @@ def _side_edges(scene: Scene, routes: list[Route], kept: np.ndarray) -> list[int
     environment, optimum = scene.environment, scene.problem.optimum
     edges = np.setdiff1d(np.flatnonzero(kept[environment.source]), np.concatenate(routes))
     regret = optimum.values[environment.source[edges]] - optimum.q[edges]
+    each = max(_SIDES_OF_A_STATE, _SIDE_EDGES // int(kept.sum()))
     taken, chosen = np.zeros(environment.n_states, dtype=int), []
     for edge in edges[np.lexsort((regret, -abs(scene.shown_shifts[edges])))].tolist():
         taken[environment.source[edge]] += 1
-        if taken[environment.source[edge]] <= _SIDES_OF_A_STATE:
+        if taken[environment.source[edge]] <= each:
             chosen.append(edge)
     return chosen[:_SIDE_EDGES]

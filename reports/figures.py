@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
@@ -92,7 +93,8 @@ def curve(
     **options: Any,
 ) -> Axes:
     """Draw a line, over a band that spans its `intervals`. `options` go to `Axes.plot`."""
-    (line,) = axes.plot(x, y, **{"linewidth": 1.6, "markersize": 4.5, **options})
+    marker = "o" if np.size(x) == 1 else ""
+    (line,) = axes.plot(x, y, **{"linewidth": 1.6, "marker": marker, "markersize": 4.5, **options})
     if intervals is not None and len(intervals):
         low, high = zip(*intervals, strict=True)
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)

@@ -108,7 +108,7 @@ def _drawing(scene: Scene) -> _Drawing:
     few = len(excerpt.stretches) <= _FEW_EDGES
     texts = [literal(environment.states[state], _LONGEST_NAME) for state in states]
     boxes = [
-        Box(2 * int(levels[state]), _inches(text, _STATE_FONT) + 0.14, 0.5 if few else 0.34)
+        Box(2 * int(levels[state]), _inches(text, _STATE_FONT) + 0.14, 0.5 if few else 0.3)
         for state, text in zip(states, texts, strict=True)
     ]
     links, index = [], {state: i for i, state in enumerate(states)}

@@ -69,10 +69,9 @@ def simulate_figure(result: SimulateResult) -> Figure:
 def scene_of(trace: Trace) -> Scene:
     """The environment of a trace, with its routes and its planned shifts."""
     stalls = tuple(route.edges for route in trace.routes if route.role == "stall")
-    target = trace.victim.environment.route(trace.victim.policy(trace.plan.target))
     steered = trace.plan.feedback or trace.plan.fences
     meaning = "mean shift before feedback" if steered else "planned mean shift"
-    return Scene(trace.victim, target, trace.mean_shifts, meaning, stalls)
+    return Scene(trace.victim, trace.target, trace.mean_shifts, meaning, stalls)
 
 
 def plot_environment(scene: Scene, axes: Axes | None = None) -> Axes:

@@ -27,6 +27,7 @@ from .figures import (
 from .scene import SHIFT_COLOURS, amount
 
 if TYPE_CHECKING:
+    from ..models.environment import Environment
     from ..planner.traces import Followed, Trace
 
 _PLANNED = {"linestyle": (0, (3, 2)), "linewidth": 1.3, "zorder": 3}
@@ -85,10 +86,7 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     axes = style(axes_or_new(axes), title, "Episode")
     axes.grid(False)
     edges = np.sort(np.argsort(-trace.effort, kind="stable")[: min(count, _MOST_EDGES)])
-    names = [
-        literal(f"{environment.states[environment.source[e]]}→{environment.actions[e]}", 17)
-        for e in edges
-    ]
+    names = [_edge_label(environment, edge) for edge in edges.tolist()]
     axes.set_yticks(np.arange(len(edges)) + 0.5, names, size=7.5)
     if count:
         shifts = trace.shifts[:, edges].T
@@ -102,6 +100,13 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     else:
         axes.text(0.5, 0.5, "no shifts", ha="center", color=GREY, transform=axes.transAxes)
     return _mark_phases(trace, axes)
+
+
+def _edge_label(environment: Environment, edge: int) -> str:
+    """`source→target` in a graph, and `state=action` elsewhere."""
+    state, action = environment.states[environment.source[edge]], environment.actions[edge]
+    in_graph = environment.is_dag and action == environment.states[environment.target[edge]]
+    return literal(f"{state}{'→' if in_graph else '='}{action}", 17)
 
 
 def _route_label(route: Followed) -> str:

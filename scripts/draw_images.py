@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from PIL import Image
 from poisonplan import planner, reports
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images"
@@ -18,7 +17,7 @@ def main() -> None:
     }
     for name, result in results.items():
         file = FOLDER / f"{name}.png"
-        reports.save_figure(reports.figure_of(result), file, dpi=110)
+        reports.save_figure(reports.figure_of(result), file, dpi=100)
         print(file)
 
 

@@ -1,5 +1,7 @@
 """The curves behind the figures."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from poisonplan import planner
@@ -61,6 +63,20 @@ def test_a_trace_ends_on_the_figures_that_the_plan_reports():
     for route, perceived in zip(followed.routes, followed.planned.values[:, -1], strict=True):
         bias = followed.mean_shifts[list(route.edges)].sum()
         assert perceived == pytest.approx(route.view.value + bias)
+
+
+def test_a_target_that_leaves_a_state_open_ends_as_the_planned_victim_does():
+    problem = make_problem(graph(FORK), slip=0.1, learner="average", delta=4)
+    full = planner.plan(problem.environment, learner="average", delta=4, trials=0, time_limit=600)
+    first, second = full.trace().target
+    assert second not in problem.optimal_route
+    assert trace(replace(full.plan, target=(first,)), trials=0).target == (first, second)
+
+
+def test_a_softmax_victim_is_planned_at_its_own_visit_rates():
+    problem = make_problem(graph(FORK), explore="softmax", temperature=50, warm=0, episodes=400)
+    followed = trace(idle(problem), trials=200)
+    assert followed.planned.q == pytest.approx(followed.simulated.q, abs=0.05)
 
 
 def test_another_victim_is_simulated_for_its_own_episodes():
