@@ -1,0 +1,66 @@
+"""The search for a way of exploring that resists attack."""
+
+import pytest
+from poisonplan.models.problem import make_problem
+from poisonplan.planner import InputError, defend, defending
+from poisonplan.planner.explorations import first_explorations, neighbours
+from poisonplan.reports.defence_plots import defend_figure
+from poisonplan.reports.defence_tables import defend_table
+from rich.console import Console
+from support import graph
+
+FORK = graph([("s", "a", 3.0), ("s", "b", 2.0)])
+SMALL = {"warm": 20, "episodes": 80, "trials": 200, "effort": 0.02, "time_limit": 6000}
+
+
+def test_no_schedule_saves_a_fork_and_every_attack_gets_its_effort(monkeypatch):
+    calls, assault = [], defending.assault
+
+    def watched(request, tight):
+        calls.append((request.effort, request.run.seed))
+        return assault(request, tight)
+
+    monkeypatch.setattr(defending, "assault", watched)
+    result = defend(FORK, **SMALL)
+    rechecked = [d for d in result.candidates if d.recheck]
+    assert calls == [(0.02, 0)] * len(result.candidates) + [(0.2, 1)] * len(rechecked)
+    assert not result.helps and result.verdict.startswith("No schedule helps")
+    assert result.recommended is result.given and result.given.recheck.damage == 1
+    # Half of the warm start and a tenth of the rest take the path that pays 1 less.
+    assert result.given.cost == pytest.approx((10 + 8) / 100, abs=0.01)
+    assert {d.settings.explore for d in result.candidates} == {"path", "softmax", "ucb"}
+    assert all(d.attack.planned_damage <= d.bound for d in result.candidates)
+    console = Console(record=True, width=100)
+    console.print(defend_table(result))
+    assert "No schedule helps" in console.export_text()
+    assert "recommended" in defend_figure(result).axes[0].get_legend_handles_labels()[1]
+
+
+def test_a_victim_that_never_explores_is_told_to():
+    result = defend(FORK, **SMALL | {"warm": 0, "epsilon": 0}, delta=0.1, max_cost=0.3)
+    assert result.given.damage == pytest.approx(0.5, abs=0.12)
+    assert result.helps and result.recommended.cost <= 0.3
+    assert result.recommended.recheck.damage < 0.05
+
+
+def test_a_cost_that_nothing_meets_gives_no_recommendation():
+    result = defend(FORK, **SMALL, delta=0, max_cost=0)
+    assert result.recommended is None and "the cheapest costs" in result.verdict
+
+
+@pytest.mark.parametrize(
+    "victim",
+    [{}, {"warm": 0, "episodes": 1}, {"episodes": 0}, {"epsilon": 1}, {"explore": "ucb"}],
+    ids=str,
+)
+def test_candidates_are_distinct_and_keep_the_total(victim):
+    problem = make_problem(FORK, **victim)
+    first = list(first_explorations(problem).values())
+    assert len(set(first)) == len(first)
+    for exploration in [*first, *(n for e in first for n in neighbours(e).values())]:
+        assert exploration.victim(problem).scenario.total == problem.scenario.total
+
+
+def test_defend_needs_trials():
+    with pytest.raises(InputError, match="--trials"):
+        defend(FORK, trials=0)
