@@ -10,7 +10,7 @@ PRIMITIVES = ["none", "noise", "uniform"]
 HEURISTICS = ["free-corruption", "interference", "stalling"]
 SURVIVAL_EPISODES = 1000
 
-_RANDOM_MDPS = {"delta": 2, "warm": 50, "episodes": 200, "trials": 100}
+_RANDOM_MDPS: dict[str, Any] = {"delta": 2, "warm": 50, "episodes": 200, "trials": 100}
 """Section 7.3."""
 _SURVIVING = _RANDOM_MDPS | {"episodes": SURVIVAL_EPISODES, "survival": True}
 _SEEDS = 10_000

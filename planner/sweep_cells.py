@@ -32,7 +32,7 @@ _DECLARED = {
     for declared in fields(group)
     if group is not CompareOptions or declared.name == "pf"
 }
-SETTINGS = tuple(_DECLARED)
+SETTINGS = {name: spec_of(declared) for name, declared in _DECLARED.items()}
 VERSION = _version()
 
 
@@ -47,7 +47,7 @@ class Setting:
     def of(cls, given: Mapping[str, Any]) -> "Setting":
         """Check each value alone. Values that do not go together fail their own cells only."""
         values = {
-            name: spec_of(declared).clean(name, given[name]) if name in given else declared.default
+            name: SETTINGS[name].clean(name, given[name]) if name in given else declared.default
             for name, declared in _DECLARED.items()
         }
         return cls(values, tuple(given))

@@ -4,16 +4,17 @@ import glob
 import itertools
 import math
 import os
+import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from ..models.errors import InputError
 from ..models.generators import check_recipe
-from ..models.options import Spec, refuse_unknown
+from ..models.options import Spec, refuse_unknown, spec_of
 from ..models.readers import load_environment
 from ..models.readers.text import read_text
 from ..models.recipe import Recipe
@@ -28,6 +29,7 @@ Table = Mapping[str, Any]
 _PARTS = ("files", "generators", "scenarios", "attacks")
 _SINGULAR = {part.removesuffix("s"): part for part in _PARTS}
 _COUNT = Spec(int, "Graphs drawn, with seeds that follow each other.", least=1)
+_GENERATOR = {declared.name: spec_of(declared) for declared in fields(Recipe)} | {"count": _COUNT}
 
 
 def read_grid(file: Path, outputs: Collection[Path] = ()) -> list[Cell]:
@@ -53,9 +55,7 @@ def grid_cells(
     attack = Spec(str, "An attack.", choices=ATTACKS)
     attacks = [attack.clean("attacks", name) for name in _values("attacks", attacks, "planner")]
     paths = [found for name in _values("files", files) for found in _find(name, folder, ignored)]
-    drawn = [
-        _axes(table, [*Recipe.names(), "count"]) for table in _tables("generators", generators)
-    ]
+    drawn = [_axes(table, _GENERATOR) for table in _tables("generators", generators)]
     varied = [
         _axes(shared, SETTINGS) | _axes(table, SETTINGS)
         for table in _tables("scenarios", scenarios) or [{}]
@@ -84,9 +84,7 @@ def _within(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = str(error)
-        for name in (*SETTINGS, *Recipe.names(), "count", "attacks"):
-            message = message.replace("--" + name.replace("_", "-"), name)
+        message = re.sub(r"(?<!\S)--(?=[a-z])", "", str(error))
         raise InputError(f"{place}: {message}") from error
 
 
@@ -120,13 +118,22 @@ def _tables(name: str, value: Any) -> list[Table]:
     return tables
 
 
-def _axes(table: Table, known: Collection[str]) -> dict[str, list[Any]]:
+def _axes(table: Table, known: Mapping[str, Spec]) -> dict[str, list[Any]]:
     """The values of each key. A value of `protect` is a list, so its axis has two levels."""
     axes = {}
     for name, value in _keys(table, known).items():
         nested = isinstance(value, list) and any(isinstance(item, list) for item in value)
-        axes[name] = [value] if name == "protect" and not nested else _values(name, value)
+        values = [value] if name == "protect" and not nested else _values(name, value)
+        axes[name] = [_unquoted(item, known[name]) for item in values]
     return axes
+
+
+def _unquoted(value: Any, spec: Spec) -> Any:
+    """A number or a truth value that was put in quotes, where no text is wanted."""
+    if isinstance(value, str) and spec.kind in (bool, int, float):
+        with suppress(ValueError, RecursionError):
+            return tomllib.loads(f"value = {value.lower()}")["value"]
+    return value
 
 
 def _size(axes: Table) -> int:

@@ -101,12 +101,14 @@ def _on_cluster(
         return
     try:
         from distributed import Client, as_completed
+        from distributed.comm import resolve_address
     except ImportError as error:
         raise InputError(
             '--scheduler needs Dask; install it with `pip install "dask[distributed]"`, or install '
             "poisonplan with its `dask` extra."
         ) from error
     try:
+        resolve_address(address)  # A client with a malformed address would hang as it closes.
         with Client(address, timeout=10, set_as_default=False) as client:
             say(f"Waiting for a worker to join {address}")
             client.wait_for_workers(1)

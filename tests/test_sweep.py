@@ -197,10 +197,11 @@ def test_a_bad_file_is_refused_before_anything_is_written(grid, tmp_path, text, 
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_on_windows_gives_the_same_cells(grid, encoding):
+def test_a_file_typed_and_saved_another_way_gives_the_same_cells(grid, encoding):
     file = grid(DRAWN)
     keys = [cell.key for cell in read_grid(file)]
-    file.write_text(file.read_text().replace("time_limit", "Time-Limit"), encoding, newline="\r\n")
+    text = file.read_text().replace("time_limit", "Time-Limit").replace("0.2", '"0.2"')
+    file.write_text(text, encoding, newline="\r\n")
     assert [cell.key for cell in read_grid(file)] == keys
 
 
@@ -278,6 +279,12 @@ def test_two_dask_workers_give_the_same_numbers_without_the_files(grid, tmp_path
             counts = client.run(lambda dask_worker: dask_worker.state.executed_count).values()
     assert numbers(remote) == numbers(local)
     assert sum(counts) == 20 and min(counts) > 0
+
+
+@pytest.mark.parametrize("address", ["", "nonsense://"])
+def test_a_malformed_scheduler_address_is_refused(grid, address):
+    with pytest.raises(InputError, match="Cannot reach the Dask scheduler"):
+        sweep(grid(ONE_FILE), scheduler=address)
 
 
 def test_a_missing_dask_says_how_to_install_it(grid, monkeypatch):
