@@ -75,6 +75,14 @@ class Grid:
         return self.phases[self.phase[block]].route if self.phase[block] >= 0 else ()
 
 
+def ends_by_drop(phases: Sequence[Phase]) -> bool:
+    """Whether the target is never greedy, and wins when the last episode drops the stall below it.
+
+    Greedy visits dilute the target's free corruption, and a drop spares it all of them.
+    """
+    return len(phases) > 1 and phases[-1].episodes == 0
+
+
 def window(problem: Problem) -> int:
     """The episodes on either side of a switch in which its two routes need less than the margin."""
     return max(1, problem.scenario.episodes // 10)
@@ -96,7 +104,7 @@ def make_grid(
     expected: Callable[[int], Ints] | None = None,
     behaviour: Behaviour | None = None,
 ) -> Grid:
-    """The grid of a schedule, whose last phase is the target and may be empty only if alone.
+    """The grid of a schedule, whose last phase is the target.
 
     `floor` is the least final lead; with `firm`, the final leads all need the full margin, however
     late the last switch. `cuts` are further block ends, and `expected(episode)` is the
@@ -106,6 +114,8 @@ def make_grid(
     bounds = scenario.warm + np.cumsum([0, *(phase.episodes for phase in phases)])
     blind = blind_episodes(problem)
     points = {*_warm_cuts(problem, fine), *cuts, *bounds.tolist()}
+    if drop := ends_by_drop(phases):
+        points.add(scenario.total - 1)
     for begin, phase in zip(bounds.tolist(), phases, strict=False):
         points.update(begin + cut for cut in _phase_cuts(problem, phase.episodes, fine))
     ends = np.array(sorted(point for point in points if 0 < point <= scenario.total))
@@ -125,8 +135,9 @@ def make_grid(
         if end >= blind:
             for route in (*(route for route, _ in near), phases[now].route):
                 policy = environment.with_route(policy, route)
-            if firm and end == scenario.total:
-                near = [(route, 1.0) for route, _ in near]
+            if end == scenario.total and (firm or drop):
+                # A drop has no tie to time, and can give no more lead than one episode's shift.
+                near = [(route, 1.0 if firm or w else 1 / reach / 10) for route, w in near]
             final = floor if end == scenario.total else 0.0
             block_rows = _block_leads(problem.environment, phases[now].route, tuple(near))
             rows.append(_placed(block_rows, j, final, problem.unit))

@@ -13,7 +13,10 @@ from .types import Floats, Ints, Route
 
 @dataclass(frozen=True)
 class Phase:
-    """A stretch of episodes, after the warm start, in which `route` is greedy."""
+    """A stretch of episodes, after the warm start, in which `route` is greedy.
+
+    A last phase may be empty: its route takes the lead through the very last episode.
+    """
 
     route: Route
     episodes: int
@@ -126,10 +129,25 @@ def rescaled(phases: Sequence[Phase], episodes: int) -> list[Phase]:
     return with_lengths(phases, np.array([phase.episodes for phase in phases], float), episodes)
 
 
+def stretched(phases: Sequence[Phase], factor: float, episodes: int) -> list[tuple[Phase, ...]]:
+    """The schedules in which one phase is longer or shorter by `factor`, at the others' cost."""
+    sizes = np.array([phase.episodes for phase in phases], float)
+    timed = np.flatnonzero(sizes)
+    changed = (
+        tuple(with_lengths(phases, np.where(np.arange(len(sizes)) == i, by, 1) * sizes, episodes))
+        for i in timed[len(timed) <= 2 :]
+        for by in (factor, 1 / factor)
+    )
+    return list(dict.fromkeys(changed))
+
+
 def with_lengths(phases: Sequence[Phase], sizes: Floats, episodes: int) -> list[Phase]:
-    """The routes of `phases`, sharing `episodes` in proportion to `sizes`."""
+    """The routes of `phases`, sharing `episodes` in proportion to `sizes`. A last phase that is empty
+    stays so."""
     if len(phases) == 1:
         return [Phase(phases[0].route, episodes)]
+    if not phases[-1].episodes:
+        return [*with_lengths(phases[:-1], sizes[:-1], episodes), phases[-1]]
     ends = np.round(np.cumsum(sizes) / sizes.sum() * (episodes - len(sizes)))
     lengths = np.diff(ends, prepend=0).astype(int) + 1
     return [Phase(phase.route, int(n)) for phase, n in zip(phases, lengths, strict=True)]

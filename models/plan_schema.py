@@ -73,7 +73,7 @@ RulePart = IdlePart | TablePart | ListsPart | SharesPart | NoisePart | SpreadPar
 
 class PhasePart(_Part):
     route: list[_Index]
-    episodes: _Count
+    episodes: _Index
 
 
 class BlockPart(_Part):

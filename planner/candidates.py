@@ -50,7 +50,9 @@ def describe(plan: Plan, source: str) -> Candidate:
     final = grid.leads.block == len(grid.ends) - 1
     q = run.q[-1]
     margin = _least((q[grid.leads.leader] - q[grid.leads.rival])[final])
-    plan = replace(plan, target=run.route, phases=run.phases)
+    unfinished = run.phases and run.phases[-1].route != run.route
+    phases = (*run.phases, Phase(run.route, 0)) if unfinished else run.phases
+    plan = replace(plan, target=run.route, phases=phases)
     return Candidate(plan, problem.damage(run.route), margin, source, run, grid)
 
 

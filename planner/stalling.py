@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
+from ..models.grid import ends_by_drop, make_grid
+from ..models.plan import Phase, stretched
 from ..models.types import Route
 from ..solvers.ascent import Ascent
-from .candidates import Candidate, certify
+from .candidates import Candidate, best_fit, certify
 from .findings import Findings
 from .request import Request
 from .sequences import SequenceSearch
@@ -34,37 +37,64 @@ def _lowest(request: Request, search: SequenceSearch, targets: list[Route]) -> l
     """Fit targets from the lowest up, each with as few phases as will do."""
     found = []
     for target in targets:
-        schedules = dict.fromkeys([*search.by_length(target), *search.best(target, 3)])
-        for ascent in sorted(schedules, key=lambda ascent: len(ascent.grid.phases)):
-            if candidate := _by_lp(request, search, ascent):
-                found.append(candidate)
-                break
+        schedules = dict.fromkeys([*search.by_shape(target), *search.best(target, 4)])
+        ordered = sorted(schedules, key=lambda ascent: len(ascent.grid.phases))
+        fitted = (_by_lp(request, search, ascent) for ascent in ordered)
+        if candidate := next(filter(None, fitted), None) or _retimed(request, search, ordered):
+            found.append(candidate)
         if (found and not request.goal.min_success) or request.clock.expired():
             break
     return found
+
+
+def _retimed(request: Request, search: SequenceSearch, schedules: list[Ascent]) -> Candidate | None:
+    """Where the ascent is too rough to tell, search the best schedule's lengths by the LP itself."""
+    problem, unit = request.problem, request.problem.unit
+    near = [a for a in schedules if search.margin_of(a) > request.margin / unit - _SLACK / 2]
+
+    @cache
+    def margin(phases: tuple[Phase, ...], start: Ascent) -> float:
+        grid = make_grid(problem, phases, request.margin, firm=True, expected=start.expected)
+        fit = best_fit(request, grid)
+        return fit.margin if fit else -math.inf
+
+    start = max(near, key=lambda ascent: margin(ascent.phases, ascent), default=None)
+    if start is None or margin(phases := start.phases, start) < request.margin - 0.02 * unit:
+        return None
+    for factor in (2.0, 2.0, 1.4, 1.2):
+        options = [phases, *stretched(phases, factor, problem.scenario.episodes)]
+        phases = max(options, key=lambda option: margin(option, start))
+        if margin(phases, start) >= request.margin and (
+            found := certify(request, phases, "lp", start.expected, firm=True)
+        ):
+            return found
+    return None
 
 
 def _robust(request: Request, search: SequenceSearch, targets: list[Route]) -> list[Candidate]:
     """Fit and tune every target down to the first that is safe."""
     unit, schedules = request.problem.unit, []
     for count, target in enumerate(targets):
-        if count < 6 or search.margin(target) > _SAFE / 2:
-            near = [a for a in search.by_length(target) if a.margin > -_SLACK * unit]
-            schedules += [search.polish(ascent) for ascent in near[:3]]
-        if search.margin(target) > _SAFE:
+        if count < 6 or search.margin(target, drops=False) > _SAFE / 2:
+            near = [a for a in search.by_shape(target) if a.margin > -_SLACK * unit]
+            for drop in (False, True):
+                alike = [a for a in near if ends_by_drop(a.grid.phases) == drop]
+                schedules += [search.polish(ascent) for ascent in alike[: 3 - drop]]
+        if search.margin(target, drops=False) > _SAFE:
             break
     found = Tuner(request.part(0.8)).tune(schedules)
     # The LP can hold a margin too thin for the ascent, and sometimes suits the victim better.
     for target in targets[: math.ceil(4 * min(request.effort, 2))]:
-        if candidate := _by_lp(request, search, search.best(target)[0]):
+        if candidate := _by_lp(request, search, search.best(target, drop=False)[0]):
             found.append(candidate)
     return found
 
 
 def _by_lp(request: Request, search: SequenceSearch, ascent: Ascent) -> Candidate | None:
     unit = request.problem.unit
-    if ascent.margin < request.margin - _SLACK * unit or request.clock.expired():
+    if search.margin_of(ascent) < request.margin / unit - _SLACK or request.clock.expired():
         return None
     ascent = search.polish(search.polish(ascent), 300)
     cushion = _SAFE * unit * request.simulates
-    return certify(request, ascent.phases, "lp", ascent.expected, cushion, request.simulates)
+    firm = not (request.simulates and ends_by_drop(ascent.phases))
+    return certify(request, ascent.phases, "lp", ascent.expected, cushion, firm)

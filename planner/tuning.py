@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..models.grid import make_grid
-from ..models.plan import Phase, rescaled
+from ..models.grid import ends_by_drop, make_grid
+from ..models.plan import Phase, rescaled, stretched
 from ..models.types import Ints
 from ..solvers.ascent import Ascent, ascend
 from .candidates import Candidate, confirm
@@ -56,7 +56,9 @@ class Tuner:
         return [candidate for recipe in leaders if (candidate := self._make(recipe))]
 
     def _start(self, ascent: Ascent) -> Recipe | None:
-        recipe = Recipe(ascent.phases, expected=ascent.expected)
+        recipe = Recipe(
+            ascent.phases, firm=not ends_by_drop(ascent.phases), expected=ascent.expected
+        )
         if self._steers and len(recipe.phases) > 1:
             brief = recipe.phases[-1].episodes < self._request.problem.scenario.episodes / 12
             recipe = replace(recipe, corridor=CORRIDORS[0] if brief else None)
@@ -81,15 +83,13 @@ class Tuner:
         """Odd rounds vary the timing, and even ones the margins and the feedback."""
         phases, episodes = recipe.phases, self._request.problem.scenario.episodes
         if round_ % 2 and len(phases) > 1:
-            for index in range(len(phases)):
-                for factor in (1.6, 0.6) if round_ == 1 else (1.25, 0.8):
-                    stretched = replace(
-                        phases[index], episodes=round(phases[index].episodes * factor)
-                    )
-                    changed = [*phases[:index], stretched, *phases[index + 1 :]]
-                    if index or len(phases) > 2:
-                        yield replace(recipe, phases=tuple(rescaled(changed, episodes)))
+            for changed in stretched(phases, 1.6 if round_ == 1 else 1.25, episodes):
+                yield replace(recipe, phases=changed)
             yield replace(recipe, firm=not recipe.firm)
+            if phases[-1].episodes < 10:
+                for length in (0, 2, 6):
+                    ending = rescaled([*phases[:-1], Phase(phases[-1].route, length)], episodes)
+                    yield replace(recipe, phases=tuple(ending))
             return
         for factor in (2.2, 1 / 2.2):
             yield replace(recipe, softness=round(recipe.softness * factor, 4))

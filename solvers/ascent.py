@@ -25,7 +25,7 @@ from ..models.dynamics import (
     new_pull,
     trace_back,
 )
-from ..models.grid import SLIVER, Grid
+from ..models.grid import Grid
 from ..models.plan import Phase, with_lengths
 from ..models.replay import per_visit
 from ..models.types import Floats, Indices, Ints
@@ -42,7 +42,6 @@ from .budgets import (
 from .fit import PENALTY, Fit
 
 _PATHS, _FLOW, _STEPS = range(3)
-_MAGNIFIED = 8.0
 
 
 class _Task(NamedTuple):
@@ -62,7 +61,6 @@ class _Task(NamedTuple):
     rival: Indices
     weight: Floats
     offset: Floats
-    base: Ints
     shortest: float
 
 
@@ -103,6 +101,11 @@ class Ascent:
     def shifts(self) -> Floats:
         """(J, E) mean shifts per visit."""
         return self._state.shifts
+
+    @property
+    def counts(self) -> Floats:
+        """(E,) expected visits in the whole run."""
+        return self._state.course.visits[-1]
 
     def expected(self, episode: int) -> Ints:
         """The greedy policy at the block end nearest to `episode`."""
@@ -149,7 +152,6 @@ def ascend(
             for i, stream in enumerate(streams):
                 through = np.bincount(environment.source, stream.visits)[environment.source]
                 chances[j, i], shares[j, i] = per_visit(stream.visits, through), stream.share
-    base = _bases(grid)
     task = _Task(
         form,
         grid.visits,
@@ -162,9 +164,8 @@ def ascend(
         indices(leads.block),
         indices(leads.leader),
         indices(leads.rival),
-        np.where(base >= 0, 1.0, leads.weight),
+        leads.weight,
         leads.offset,
-        base,
         float(shortest),
     )
     state = _State(
@@ -186,21 +187,6 @@ def ascend(
     stretch = stretch and len(grid.phases) > 1
     margin, score = _climb(graph, learner, task, state, steps, problem.unit, softness, stretch)
     return Ascent(grid, margin, score, form, state)
-
-
-def _bases(grid: Grid) -> Ints:
-    """For each final lead that must grow from the last switch's tie to a floor, that tie's row.
-
-    The growth is tiny beside the other leads, so the ascent looks at it magnified.
-    """
-    leads = grid.leads
-    base = np.full(len(leads.block), -1)
-    final = (leads.block == len(grid.ends) - 1) & (leads.offset > 50 * SLIVER * grid.problem.unit)
-    switch = grid.ends[leads.block] == grid.ends[-1] - grid.phases[-1].episodes
-    for row in np.flatnonzero(final):
-        same = (leads.leader == leads.leader[row]) & (leads.rival == leads.rival[row])
-        base[row] = np.flatnonzero(same & switch & (leads.weight == 0)).max(initial=-1)
-    return base
 
 
 @kernel
@@ -247,9 +233,6 @@ def _press(task: _Task, state: _State, temperature: float) -> float:
     for row in range(len(state.gaps)):
         j = task.block[row] + 1
         state.gaps[row] = q[j, task.leader[row]] - q[j, task.rival[row]]
-        if task.base[row] >= 0:
-            growth = state.gaps[row] - state.gaps[task.base[row]]
-            state.gaps[row] = task.offset[row] + _MAGNIFIED * (growth - task.offset[row])
         if task.weight[row] == 1.0:
             least = min(least, state.gaps[row])
     total, sharpness = 1e-300, 1.0 / temperature
@@ -267,17 +250,9 @@ def _press(task: _Task, state: _State, temperature: float) -> float:
             force = min(state.multipliers[row] * urge, PENALTY)
             # The method of multipliers makes a tie exact, where a penalty alone would bend it.
             state.multipliers[row] = max(0.2, 0.95 * state.multipliers[row] + 0.05 * force)
-        if task.base[row] >= 0:
-            force *= _MAGNIFIED
-            _push(task, state.pull, task.base[row], -force)
-        _push(task, state.pull, row, force)
+        state.pull.q[task.block[row] + 1, task.leader[row]] += force
+        state.pull.q[task.block[row] + 1, task.rival[row]] -= force
     return soft
-
-
-@inline
-def _push(task: _Task, pull: Pull, row: int, force: float) -> None:
-    pull.q[task.block[row] + 1, task.leader[row]] += force
-    pull.q[task.block[row] + 1, task.rival[row]] -= force
 
 
 @inline

@@ -35,7 +35,7 @@ class Fit:
             Block(int(length), self._exploit_rule(j), self.rules[j][1], grid.route(j))
             for j, length in enumerate(grid.lengths)
         )
-        phases = tuple(phase for phase in grid.phases if phase.episodes)
+        phases = grid.phases if grid.problem.scenario.episodes else ()
         return Plan(grid.problem, grid.target, phases, blocks)
 
     def _exploit_rule(self, block: int) -> Rule:
