@@ -1,4 +1,4 @@
-"""One attempt of the search over policies: aim at a policy, fit the shares, and see what happens."""
+"""One attempt of the search over policies: aim at a policy, fit the shares, and watch."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -113,7 +113,7 @@ class Attempt:
         sweeps = environment.depth if environment.truncates else 1
         switches = len(self._run.phases) + len(self.shares)
         steps = min(problem.scenario.total, 10_000) * environment.n_edges
-        return steps + switches * (5000 + sweeps * len(environment.target) / 5)
+        return 2 * steps + switches * (15_000 + sweeps * len(environment.target) / 5)
 
     @cached_property
     def seen(self) -> tuple[Floats, Floats]:

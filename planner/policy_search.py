@@ -9,10 +9,11 @@ from ..models.traffic import mean_visits, traffic
 from ..solvers.pressure import STEPS
 from .attempts import Aim, Attempt, block_ends
 from .request import Request
+from .targets import worst_damage
 
-_WORK = 1.5e8
+_WORK = 1.3e8
 """At an effort of 1, in simulated steps."""
-_MOST_ATTEMPTS, _PATIENCE = 300, 100
+_LEAST_ATTEMPTS, _MOST_ATTEMPTS, _PATIENCE = 3, 300, 100
 _OPENING = [(1, 1), (0.3, 1), (3, 1), (1, 0.13), (0.3, 0.13), (10, 1), (0.1, 1), (3, 0.13), (1, 0)]
 """The first aims, as (reach, hold)."""
 _HOLDS = (1.0, 0.8, 0.55, 0.3, 0.13, 0.04, 0.01, 0.002, 0.0)
@@ -36,17 +37,27 @@ class PolicySearch:
         self._steps = 0.0
         self._watch(self._idle)
         self._first = int(np.clip(self._left / 700 / self._trial_cost(self._steps), 3, 24))
-        self._scores: dict[Attempt, float] = {}
+        self.scores: dict[Attempt, float] = {}
         self._judge(self._idle)
+        if request.target is None:
+            self._enough = worst_damage(problem) * (0.999 if trials else 1 - 1e-9)
+        else:
+            self._enough = 1.0 if trials else math.atan(request.margin / problem.unit) + 0.05
 
     def best(self) -> list[Attempt]:
         """The attempts, best first."""
-        return sorted(self._scores, key=self._scores.__getitem__, reverse=True)
+        return sorted(self.scores, key=self.scores.__getitem__, reverse=True)
+
+    @property
+    def finished(self) -> bool:
+        """Whether an attempt does all that could be asked, or a part in a thousand less."""
+        return self.best()[0].aim is not None and max(self.scores.values()) >= self._enough
 
     def run(self) -> None:
         request, since = self._request, 0
-        for count in range(int(_MOST_ATTEMPTS * request.effort)):
-            if self._left <= 0 or since > _PATIENCE * request.effort or request.clock.expired():
+        for count in range(_LEAST_ATTEMPTS + int(_MOST_ATTEMPTS * request.effort)):
+            spent = self._left <= 0 or since > _PATIENCE * request.effort
+            if self.finished or (spent and count >= _LEAST_ATTEMPTS) or request.clock.expired():
                 return
             leader = self.best()[0]
             if count < len(_OPENING):
@@ -86,14 +97,14 @@ class PolicySearch:
 
     def _judge(self, attempt: Attempt) -> None:
         """Score an attempt by the low end of its mean gain, on more trials the better it looks."""
-        bar = max(self._scores.values(), default=-math.inf)
+        bar = max(self.scores.values(), default=-math.inf)
         for trials in (self._first, 3 * self._first, 9 * self._first):
             gains = attempt.gains(trials)
             error = float(gains.std()) / math.sqrt(len(gains))
             if not attempt.trials or gains.mean() + error <= bar or attempt is self._idle:
                 break
         self._left -= len(gains) * self._trial_cost(self._steps) if attempt.trials else 0
-        self._scores[attempt] = float(gains.mean()) - error
+        self.scores[attempt] = float(gains.mean()) - error
         if not attempt.trials or self._request.target is not None:
             self._watch(attempt)
 

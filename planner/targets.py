@@ -36,6 +36,28 @@ def worst_within(problem: Problem, q: Floats, reach: float) -> Ints:
     return solve(environment, -environment.reward - np.where(gap > reach, barred, _THRIFT * gap))[1]
 
 
+def worst_damage(problem: Problem) -> float:
+    """The damage of the worst policy that a search would aim at."""
+    policy = worst_within(problem, np.zeros(problem.environment.n_edges), 0.0)
+    return problem.damage(problem.environment.route(policy))
+
+
+def few_routes(environment: Environment, most: int) -> list[Route] | None:
+    """Every policy of an acyclic environment, as a route, or None if there are more than `most`."""
+    partial: list[tuple[Route, set[int]]] = [((), set(np.flatnonzero(environment.start).tolist()))]
+    first, onward = environment.first_outcome, environment.onward.tolist()
+    for state in np.flatnonzero(environment.degree).tolist():
+        partial = [(route, met) for route, met in partial if state not in met] + [
+            ((*route, edge), met.union(onward[first[edge] : first[edge + 1]]))
+            for route, met in partial
+            if state in met
+            for edge in environment.edges_of(state)
+        ]
+        if len(partial) > most:
+            return None
+    return [route for route, _ in partial]
+
+
 def chances(environment: Environment, policy: Ints) -> Floats:
     """(E,) 1 on the edges of `policy`."""
     return indicator(environment, policy[policy >= 0])
