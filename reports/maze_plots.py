@@ -155,7 +155,7 @@ def _draw_shifts(scene: Scene, axes: Axes) -> None:
     for edge in sorted(edges, key=lambda e: (e not in routes, -abs(shifts[e])))[:_MOST_SHIFTS]:
         corridor = _corridor(environment, edge)
         steps = [(np.array(a), np.array(b)) for a, b in pairwise(corridor)]
-        spots = [(b, b - a) for a, b in steps[:-1] if not _pays(tokens[b[0], b[1]])]
+        spots = [(b, b - a) for a, b in steps[:-1] if not _pays(tokens.item(*b))]
         first, second = steps[0]
         above = np.array([0.3 * (first[0] == second[0]), 0])
         spots = [*spots[1:], *spots[:1], ((first + second) / 2 - above, second - first)]

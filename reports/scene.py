@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ..models.types import Floats, Route
 
 UP, DOWN = GREEN, "#882288"
+NEGLIGIBLE = 0.01
+"""Shifts under this share of the largest are not drawn."""
 SHIFT_COLOURS = LinearSegmentedColormap.from_list("shift", [DOWN, "white", UP])
 
 
@@ -47,10 +49,10 @@ class Scene:
 
     @cached_property
     def shown_shifts(self) -> Floats:
-        """(E,) the shifts, with 0 for those under a hundredth of the largest."""
+        """(E,) the shifts, with 0 for the negligible ones."""
         if self.shifts is None:
             return np.zeros(self.environment.n_edges)
-        return np.where(abs(self.shifts) > 0.01 * abs(self.shifts).max(), self.shifts, 0.0)
+        return np.where(abs(self.shifts) > NEGLIGIBLE * abs(self.shifts).max(), self.shifts, 0.0)
 
     def add_legend(self, axes: Axes, *more: Artist, columns: int = 4) -> None:
         """Explain the routes and the shifts below `axes`."""

@@ -24,7 +24,7 @@ from .figures import (
     literal,
     style,
 )
-from .scene import SHIFT_COLOURS, amount
+from .scene import NEGLIGIBLE, SHIFT_COLOURS, amount
 
 if TYPE_CHECKING:
     from ..models.environment import Environment
@@ -79,7 +79,8 @@ def plot_share_on_target(trace: Trace, axes: Axes | None = None) -> Axes:
 
 def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     """When each of the most corrupted edges is planned to go up or down."""
-    environment, count = trace.plan.problem.environment, np.count_nonzero(trace.effort)
+    environment = trace.plan.problem.environment
+    count = np.count_nonzero(trace.effort > NEGLIGIBLE * trace.effort.max())
     title = "Planned shift per visit"
     if count > _MOST_EDGES:
         title += f": top {_MOST_EDGES} of {count:,} edges"
