@@ -1,7 +1,6 @@
 """Save a plan as versioned JSON that runs on its own, and load it with every part checked."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 from pydantic import ValidationError
@@ -16,9 +15,13 @@ from .names import check_route
 from .options import refuse_unknown
 from .plan import Block, Feedback, Fence, Phase, Plan
 from .problem import Problem
+from .readers.text import check_values, read_text
 from .scenario import Scenario
 
-MAX_PLAN_BYTES = 200_000_000
+MAX_PLAN_BYTES = 100_000_000
+MAX_PLAN_VALUES = 10_000_000
+MAX_UNPACKED = 100_000_000
+"""The most numbers that a plan's blocks and rules may fill once they are held as arrays."""
 
 
 def write_plan(plan: Plan, name: FileName) -> None:
@@ -46,20 +49,16 @@ def write_plan(plan: Plan, name: FileName) -> None:
 
 
 def read_plan(name: FileName) -> Plan:
+    text = read_text(name, MAX_PLAN_BYTES)
     try:
-        with Path(name).open("rb") as file:
-            data = file.read(MAX_PLAN_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
-        if len(data) > MAX_PLAN_BYTES:
-            raise InputError(f"it is past the limit of {MAX_PLAN_BYTES:,} bytes.")
-        version = schema.Header.model_validate_json(data).version
+        check_values(text, ",", MAX_PLAN_VALUES)
+        version = schema.Header.model_validate_json(text).version
         if version != schema.VERSION:
             raise InputError(
                 f"it has format version {version}, and this poisonplan reads version "
                 f"{schema.VERSION}. If the plan is from a newer release, upgrade poisonplan."
             )
-        return _plan(schema.PlanFile.model_validate_json(data))
-    except OSError as error:
-        raise InputError(f"Cannot read {name}: {error.strerror}; check the name.") from error
+        return _plan(schema.PlanFile.model_validate_json(text))
     except ValidationError as error:
         first = error.errors(include_url=False)[0]
         place = ".".join(map(str, first["loc"])) or "the file"
@@ -79,6 +78,7 @@ def _plan(document: schema.PlanFile) -> Plan:
     environment = _environment(document.environment)
     refuse_unknown(document.scenario, Scenario.names())
     problem = Problem(environment, Scenario(**document.scenario))
+    _check_unpacked_size(problem, document)
     found = [_rule(problem, part) for part in document.rules]
     if any(max(block.exploit, block.explore) >= len(found) for block in document.blocks):
         raise InputError("a block names a rule that is not there.")
@@ -101,6 +101,19 @@ def _plan(document: schema.PlanFile) -> Plan:
     )
 
 
+def _check_unpacked_size(problem: Problem, document: schema.PlanFile) -> None:
+    """A file lists only what is not zero, so a short one can stand for huge arrays."""
+    environment = problem.environment
+    lists = sum(len(part.lists) for part in document.rules if isinstance(part, schema.ListsPart))
+    size = (len(document.blocks) + 2 * len(document.rules) + lists) * environment.n_edges
+    if tables := sum(isinstance(part, schema.TablePart) for part in document.rules):
+        if not (environment.is_dag and problem.paths.listable):
+            raise InputError("a table of paths needs a DAG whose paths can be listed.")
+        size += tables * problem.paths.count * environment.depth
+    if size > MAX_UNPACKED:
+        raise InputError(f"its blocks and rules are past the limit of {MAX_UNPACKED:,} numbers.")
+
+
 def _environment_part(environment: Environment) -> schema.EnvironmentPart:
     layout = environment.layout
     return schema.EnvironmentPart(
@@ -118,14 +131,21 @@ def _environment_part(environment: Environment) -> schema.EnvironmentPart:
 
 
 def _environment(part: schema.EnvironmentPart) -> Environment:
-    layout = None
-    if part.layout is not None:
-        corridors = {
-            (state, action): tuple(cells) for state, action, cells in part.layout.corridors
-        }
-        layout = Layout(tuple(map(tuple, part.layout.grid)), corridors)
-    transitions = map(Transition._make, part.transitions)
+    transitions = list(map(Transition._make, part.transitions))
+    layout = None if part.layout is None else _layout(part.layout, transitions)
     return build_environment(transitions, part.start, part.discount, part.step_limit, layout, True)
+
+
+def _layout(part: schema.LayoutPart, transitions: list[Transition]) -> Layout:
+    corridors = {(state, action): tuple(cells) for state, action, cells in part.corridors}
+    rows, columns = len(part.grid), len(part.grid[0])
+    if (
+        any(len(row) != columns for row in part.grid)
+        or any((t.state, t.action) not in corridors for t in transitions)
+        or any(r >= rows or c >= columns for cells in corridors.values() for r, c in cells)
+    ):
+        raise InputError("the layout needs a whole grid, and a corridor on it for each edge.")
+    return Layout(tuple(map(tuple, part.grid)), corridors)
 
 
 def _rule_part(problem: Problem, rule: rules.Rule) -> schema.RulePart:
@@ -154,8 +174,6 @@ def _rule(problem: Problem, part: schema.RulePart) -> rules.Rule:
     environment = problem.environment
     match part:
         case schema.TablePart():
-            if not (environment.is_dag and problem.paths.listable):
-                raise InputError("a table of paths needs a DAG whose paths can be listed.")
             shifts = np.zeros(problem.paths.steps.shape)
             for edges, amounts in part.paths:
                 if len(edges) != len(amounts):

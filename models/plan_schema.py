@@ -11,6 +11,7 @@ _Index = Annotated[int, Field(ge=0, lt=2**31)]
 _Count = Annotated[int, Field(gt=0, lt=2**31)]
 _Amount = Annotated[float, Field(gt=-1e100, lt=1e100)]
 _Size = Annotated[float, Field(ge=0, lt=1e100)]
+_Token = Annotated[str, Field(pattern=r"^([s|*]|-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?)$")]
 
 
 class _Part(BaseModel):
@@ -25,8 +26,8 @@ class Header(BaseModel):
 
 
 class LayoutPart(_Part):
-    grid: list[list[str]]
-    corridors: list[tuple[str, str, list[tuple[_Index, _Index]]]]
+    grid: list[list[_Token]] = Field(min_length=1)
+    corridors: list[tuple[str, str, Annotated[list[tuple[_Index, _Index]], Field(min_length=2)]]]
 
 
 class EnvironmentPart(_Part):

@@ -13,7 +13,9 @@ from .unfolding import Cell, cell_name, neighbours, unfold
 MAX_CELLS = 500_000
 
 _DIRECTIONS = {(-1, 0): "up", (1, 0): "down", (0, -1): "left", (0, 1): "right"}
-_LEGEND = "a maze holds s, |, * and numbers, with spaces between them"
+_LEGEND = "a maze holds s, walls (|), exits (*) and numbers, with spaces between them"
+_COMMENT = re.compile(r"#(?!(?:\s+(?:[#|sS*]|-?[\d.]+)){2,}\s*$)")
+"""A line that starts with #, unless it is a row of cells whose author took # for a wall."""
 
 
 def read_maze(text: str, start: str | None) -> Environment:
@@ -32,7 +34,11 @@ def read_maze(text: str, start: str | None) -> Environment:
         reward = math.fsum(map(rewards.__getitem__, cells[1:]))
         transitions.append(Transition(state, action, target, reward))
         corridors[state, action] = cells
-    return build_environment(transitions, first, layout=Layout(grid, corridors))
+    marks = {**dict.fromkeys(marked["*"], "*"), origin: "s"}
+    tokens = {cell: marks.get(cell) or f"{reward:.12g}" for cell, reward in rewards.items()}
+    columns = range(len(grid[0]))
+    drawn = tuple(tuple(tokens.get((r, c), "|") for c in columns) for r in range(len(grid)))
+    return build_environment(transitions, first, layout=Layout(drawn, corridors))
 
 
 def _lines(text: str) -> dict[int, tuple[str, ...]]:
@@ -42,7 +48,7 @@ def _lines(text: str) -> dict[int, tuple[str, ...]]:
     lines, number, passed = {}, 1, 0
     for found in re.finditer(r"\S.*", text):
         number, passed = number + text.count("\n", passed, found.start()), found.start()
-        if not found[0].startswith("#"):
+        if not _COMMENT.match(found[0]):
             lines[number] = tuple("s" if token == "S" else token for token in found[0].split())
     return lines
 
@@ -80,7 +86,7 @@ def _origin(marked: list[Cell], rewards: dict[Cell, float], start: str | None) -
             )
         return chosen
     if not marked:
-        raise InputError(f"there is no start; mark one cell with s ({_LEGEND}).")
+        raise InputError(f"there is no start; mark one cell with s: {_LEGEND}.")
     if len(marked) > 1:
         shown = ", ".join(map(cell_name, marked[:5]))
         raise InputError(f"there are several starts ({shown}); keep one, or pick one with --start.")

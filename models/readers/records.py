@@ -73,9 +73,10 @@ def locate(names: Sequence[object], wanted: Mapping[str, tuple[str, ...]]) -> di
 def refuse_misspelt(names: Sequence[object], wanted: Mapping[str, tuple[str, ...]]) -> None:
     """Other names are ignored, so a slip in an optional one would silently change the model."""
     found = locate(names, wanted)
-    absent = [name for name in wanted if name not in found]
     for name in names[:100]:
-        if near := get_close_matches(key_of(name)[:40], absent, n=1, cutoff=0.85):
+        key = key_of(name)[:40]
+        absent = [each for each in wanted if each not in found and each[0] == key[:1]]
+        if near := get_close_matches(key, absent, n=1, cutoff=0.85):
             raise InputError(f"{quoted(name)} is not a known name; write {near[0]}, or remove it.")
 
 
@@ -113,14 +114,14 @@ def environment_of(contents: Contents, start: str | None) -> Environment:
     # Sorted, so that the order of the rows changes no result where there are loops either.
     transitions.sort(key=lambda transition: (-transition.reward, transition))
     environment = build_environment(transitions, chosen, discount, step_limit)
-    kept = environment.state_ids
-    lost = sorted({transition.state for transition in transitions} - kept.keys())
+    acting = {environment.states[state] for state in environment.source.tolist()}
+    lost = sorted({transition.state for transition in transitions} - acting)
     if lost and chosen is None:
         raise InputError(
             f"the start {quoted(environment.states[0])} does not lead to {listed(lost)}; connect "
             "or remove them, or name the start with --start."
         )
-    if lost := sorted({*lost, *_declared(contents.nodes)} - kept.keys()):
+    if lost := sorted({*lost, *(_declared(contents.nodes).keys() - environment.states)}):
         note(f"left out, since the start does not lead there: {listed(lost)}.")
     _note_near_names(environment)
     return environment
@@ -240,10 +241,11 @@ def _settings(given: Mapping[Any, Any]) -> tuple[str | dict[str, float] | None, 
         }
     elif start is not None:
         start = _name(start, "the start")
+    limit: Any = None if steps is None else numbers.read(steps, "step_limit")
     try:
         checked = EnvironmentOptions(
             discount=None if discount is None else numbers.read(discount, "discount"),
-            max_steps=None if steps is None else numbers.read(steps, "step_limit"),  # type: ignore
+            max_steps=limit,
         )
     except InputError as error:
         message = str(error).replace("--max-steps", "step_limit").removeprefix("--")

@@ -38,8 +38,9 @@ def find_header(text: str) -> Header | None:
             source, target, reward = (
                 not keys.isdisjoint(FIELDS[name]) for name in ("source", "target", "reward")
             )
-            # A title can hold these words too, so a line of prose counts for less.
-            score = (source and target) * (2 + 2 * reward) - (delimiter == " " and len(names) > 3)
+            # A title or a comment can hold these words too, so it counts for less.
+            prose = line.startswith("#") or (delimiter == " " and len(names) > 3)
+            score = (source and target) * (2 + 2 * reward) - prose
             if score > most:
                 best, most = Header(number, delimiter, names), score
     return best

@@ -34,10 +34,10 @@ def read_text(name: FileName, limit: int = MAX_FILE_BYTES) -> str:
     return str(match).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def check_values(text: str, separator: str) -> None:
+def check_values(text: str, separator: str, limit: int = MAX_VALUES) -> None:
     """Refuse, before a parser makes an object of each, text that holds too many values."""
-    if text.count(separator) > MAX_VALUES:
-        raise InputError(f"it is past the limit of {MAX_VALUES:,} values; use a smaller file.")
+    if text.count(separator) > limit:
+        raise InputError(f"it is past the limit of {limit:,} values; use a smaller file.")
 
 
 def note(message: str) -> None:
