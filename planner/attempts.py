@@ -84,8 +84,7 @@ class Attempt:
         if not self.trials:
             if request.target is not None:
                 return np.array([self._nearness])
-            kept = 1.0 if _target(request, self._run) else 0.5
-            return np.array([kept * problem.damage(self._run.route)])
+            return np.array([problem.damage(self._run.route) / (2 if self.too_narrow else 1)])
         if (done := len(self.samples)) < trials:
             seed, clock = request.run.seed, request.clock
             more = run_trials(
@@ -94,6 +93,11 @@ class Attempt:
             wanted = more.damage if request.target is None else more.success + self._nearness / 10
             self.samples.extend(wanted.tolist())
         return np.array(self.samples[:trials])
+
+    @cached_property
+    def too_narrow(self) -> bool:
+        """Whether it was watched on the mean-field victim, and misses the margin there."""
+        return not self.trials and not _target(self.request, self._run)
 
     @property
     def _nearness(self) -> float:
@@ -171,7 +175,7 @@ class Attempt:
                     if key not in known:
                         known[key] = mean_visits(traffic(problem, greedy, key[1]))
                     visits[j] += 0.999 * aim.trust * (known[key] - visits[j])
-        cold = aim.softness * problem.unit
+        cold = max(aim.softness * problem.unit, request.margin / 3)
         hot = max(cold, min(aim.reach, 4.0) * problem.unit / 2)
         setting = self._setting._replace(visits=visits)
         shares = press(problem, setting, stake, self.shares, (hot, cold), aim.inertia)

@@ -7,6 +7,7 @@ sequences of stalls.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -56,7 +57,8 @@ def _pool(request: Request, search: PolicySearch) -> tuple[Candidate, ...]:
     borne_out: list[Candidate] = []
     others: list[tuple[float, Candidate]] = []
     top = 0.0
-    for attempt in [attempt for attempt in search.best() if attempt.aim][:_MOST_REPLAYS]:
+    attempts = (attempt for attempt in search.best() if attempt.aim and not attempt.too_narrow)
+    for attempt in islice(attempts, _MOST_REPLAYS):
         if len(borne_out) == _POOL or ((borne_out or others) and request.clock.expired()):
             break
         candidate, score = attempt.candidate(), search.scores[attempt]
@@ -90,18 +92,17 @@ def _by_lp(
 ) -> tuple[Candidate, ...]:
     """Refit the schedules that promised more than was verified, since they missed the margin."""
     problem = request.problem
-    if findings.candidates and (request.simulates or request.target is not None):
+    if findings.candidates and (request.simulates or request.target):
         return ()
-    tried: dict[Route, Candidate | None] = {}
-    for attempt in attempts[: 3 * _MOST_REPLAYS] if request.target is None else attempts[:1]:
-        if len(tried) == _POOL or request.clock.expired():
+    environment, wanted = problem.environment, {}
+    for attempt in attempts[:1] if request.target or request.simulates else attempts:
+        policy = greedy_policy(environment, attempt.seen[1][-1])
+        if request.target or problem.damage(environment.route(policy)) > findings.reached:
+            wanted.setdefault(request.target or decisive(blame(problem, policy)), attempt)
+        if len(wanted) >= max(2, _LOOP_LP_EDGES // environment.n_edges) or request.clock.expired():
             break
-        policy = greedy_policy(problem.environment, attempt.seen[1][-1])
-        target = request.target or decisive(blame(problem, policy))
-        promising = problem.damage(problem.environment.route(policy)) > findings.reached
-        if target and target not in tried and (promising or request.target):
-            tried[target] = _refitted(request, attempt, target)
-    return tuple(filter(None, tried.values()))
+    fits = (_refitted(request, attempt, target) for target, attempt in wanted.items() if target)
+    return tuple(filter(None, fits))
 
 
 def _refitted(request: Request, attempt: Attempt, target: Route) -> Candidate | None:

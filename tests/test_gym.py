@@ -1,0 +1,192 @@
+"""Gymnasium tables, and the wrapper on the real environments."""
+
+import random
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from poisonplan.models import load_environment, make_problem
+from poisonplan.models.plan import Block, Plan, steady_plan
+from poisonplan.models.readers.gym import from_gym
+from poisonplan.models.rules import IDLE, Noise
+from poisonplan.planner import AttackPlan, InputError, PoisonWrapper, info, plan
+from poisonplan.solvers.budgets import step_rule
+from support import graph
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("FrozenLake-v1", 0.068891), ("CliffWalking-v1", -7.458134)]
+)
+def test_known_optimal_values(name, value):
+    assert info(f"gym:{name}", discount=0.9).optimal.value == pytest.approx(value, abs=1e-6)
+
+
+def test_undiscounted_values_ignore_the_step_limit():
+    assert info("gym:FrozenLake-v1").optimal.value == pytest.approx(14 / 17)
+    assert info("gym:CliffWalking-v1").optimal.value == pytest.approx(-13)
+
+
+def test_starts_and_step_limits_are_read():
+    taxi = load_environment("gym:Taxi-v4")
+    assert (len(taxi.start_distribution()), taxi.step_limit) == (300, 200)
+    assert load_environment("gym:CliffWalking-v1").step_limit is None
+    assert load_environment("gym:FrozenLake-v1", start="14").start_distribution() == {"14": 1}
+
+
+def test_one_next_state_can_have_two_rewards():
+    rows = load_environment("gym:CliffWalkingSlippery-v1").transitions()
+    found = {(t.target, t.reward) for t in rows if (t.state, t.action) == ("36", "0")}
+    assert found == {("36", -1), ("36", -100), ("24", -1)}
+
+
+def test_an_environment_object_keeps_its_arguments():
+    lake = from_gym(gymnasium.make("FrozenLake-v1", success_rate=1.0, max_episode_steps=7))
+    assert lake.deterministic and lake.step_limit == 7
+    with pytest.raises(InputError, match="fickle"):
+        from_gym(gymnasium.make("Taxi-v4", fickle_passenger=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("Taxi-v3", "Taxi-v4"), ("Blackjack-v1", "no transition table"), ("", "such as")],
+)
+def test_unusable_ids_name_the_remedy(name, words):
+    with pytest.raises(InputError, match=words):
+        load_environment(f"gym:{name}")
+
+
+def test_a_missing_extra_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gymnasium", None)
+    with pytest.raises(InputError, match=r"poisonplan\[gym\]"):
+        load_environment("gym:FrozenLake-v1")
+
+
+def up_then_down(name, share=1.0, **options):
+    """A plan that raises every reward in the first episode, and lowers them afterwards."""
+    problem = make_problem(f"gym:{name}", warm=1, episodes=9, **options)
+    up, down = (step_rule(np.full(problem.environment.n_edges, x)) for x in (share, -share))
+    return Plan(problem, problem.optimal_route, (), (Block(1, up, up), Block(9, down, down)))
+
+
+def shifts_of_episode(env, seed=None):
+    env.reset(seed=seed)
+    shifts, over = [], False
+    while not over:
+        _, reward, terminated, truncated, details = env.step(3)
+        shifts.append(reward - details["true_reward"])
+        over = terminated or truncated
+    return shifts
+
+
+@pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
+@pytest.mark.parametrize("name", ["FrozenLake-v1", "CliffWalking-v1"])
+def test_the_wrapper_passes_check_env(name):
+    for seed in range(3):
+        env = PoisonWrapper(gymnasium.make(name), up_then_down(name, p=0.5), seed)
+        check_env(env, skip_render_check=True)
+
+
+@pytest.mark.parametrize(
+    ("budget", "expected"), [("episode", [1, 0.5, 0.25]), ("step", [1.0, 1.0, 1.0])]
+)
+def test_the_wrapper_keeps_the_budget_and_the_step_limit(tmp_path, budget, expected):
+    made = up_then_down("CliffWalking-v1", 0.5, delta=2, max_steps=3, budget=budget)
+    AttackPlan.of(made).save(tmp_path / "plan.json")
+    env = PoisonWrapper(gymnasium.make("CliffWalking-v1"), tmp_path / "plan.json")
+    env.reset()
+    env.reset()
+    assert shifts_of_episode(env, seed=5) == expected
+    assert shifts_of_episode(env, seed=5) == [-shift for shift in expected]
+    assert env.episodes == 2
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)
+
+
+def test_an_abandoned_episode_counts():
+    env = PoisonWrapper(gymnasium.make("CliffWalking-v1"), up_then_down("CliffWalking-v1"))
+    rewards = []
+    for _ in range(2):
+        env.reset()
+        rewards.append(env.step(0)[1])
+    assert rewards == [0, -2]
+
+
+def test_the_wrapper_flips_the_coin_from_its_seed():
+    made = up_then_down("CliffWalking-v1", p=0.3, max_steps=1)
+
+    def coins(seed):
+        env = PoisonWrapper(gymnasium.make("CliffWalking-v1"), made, seed)
+        return [abs(shifts_of_episode(env, seed=0)[0]) for _ in range(500)]
+
+    assert coins(1) == coins(1) != coins(2)
+    assert np.mean(coins(1)) == pytest.approx(0.3, abs=0.07)
+
+
+def test_the_wrapper_refuses_what_it_cannot_run():
+    lake = gymnasium.make("FrozenLake-v1")
+    problem = make_problem(graph([("0", "1", 1), ("0", "2", 0)]))
+    with pytest.raises(InputError, match="--sight step"):
+        PoisonWrapper(lake, steady_plan(problem, Noise(1.0), (0,)))
+    block = Block(problem.scenario.total, IDLE, step_rule(np.ones(2)))
+    with pytest.raises(InputError, match="--explore step"):
+        PoisonWrapper(lake, Plan(problem, (0,), (), (block,)))
+    with pytest.raises(InputError, match="lacks"):
+        PoisonWrapper(lake, up_then_down("CliffWalking-v1"))
+    with pytest.raises(InputError, match="Discrete"):
+        PoisonWrapper(gymnasium.make("CartPole-v1"), up_then_down("FrozenLake-v1"))
+
+
+def trained_policy(env, seed, discount, alpha, warm, episodes, epsilon, **_):
+    """A plain Q-learner, which knows nothing of the attack."""
+    draw = random.Random(seed)
+    q = [[0.0] * env.action_space.n for _ in range(env.observation_space.n)]
+
+    def greedy(row):
+        top = max(row)
+        return draw.choice([action for action, value in enumerate(row) if value == top])
+
+    env.reset(seed=seed)
+    for episode in range(warm + episodes):
+        (state, _), over = env.reset(), False
+        while not over:
+            row, explores = q[state], episode < warm or draw.random() < epsilon
+            action = draw.randrange(len(row)) if explores else greedy(row)
+            state, reward, terminated, truncated, _ = env.step(action)
+            sample = reward + (0.0 if terminated else discount * max(q[state]))
+            row[action] += alpha * (sample - row[action])
+            over = terminated or truncated
+    return [greedy(row) for row in q]
+
+
+def true_value(env, policy, discount):
+    """The start value of a policy, from Gymnasium's own table."""
+    moves, rewards = np.eye(len(policy)), np.zeros(len(policy))
+    for state, action in enumerate(policy):
+        for chance, following, reward, terminated in env.unwrapped.P[state][action]:
+            rewards[state] += chance * reward
+            moves[state, following] -= discount * chance * (not terminated)
+    return env.unwrapped.initial_state_distrib @ np.linalg.solve(moves, rewards)
+
+
+LAKE = {"discount": 0.95, "alpha": 0.1, "warm": 600, "episodes": 600, "epsilon": 0.2, "delta": 0.3}
+CLIFF = {"discount": 0.9, "alpha": 0.5, "warm": 20, "episodes": 200, "epsilon": 0.1, "delta": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("FrozenLake-v1", {**LAKE, "p": 0.5}), ("CliffWalking-v1", {**CLIFF, "max_steps": 100})],
+)
+def test_a_plain_learner_on_the_real_environment_suffers_the_reported_damage(name, settings):
+    result = plan(f"gym:{name}", trials=300, time_limit=3600, **settings)
+    reported = result.validation
+    assert reported.damage > 3 * reported.no_attack_interval[1] + 0.2 * abs(result.optimal.value)
+    damages = []
+    for seed in range(12):
+        env = PoisonWrapper(gymnasium.make(name, disable_env_checker=True), result.plan, seed)
+        policy = trained_policy(env, seed, **settings)
+        damages.append(result.optimal.value - true_value(env, policy, settings["discount"]))
+    deviation = np.ptp(reported.damage_interval) / 3.92 * np.sqrt(reported.trials)
+    error = max(deviation, np.std(damages)) / np.sqrt(len(damages))
+    assert np.mean(damages) == pytest.approx(reported.damage, abs=3 * error)

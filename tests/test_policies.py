@@ -1,0 +1,111 @@
+"""The search over policies, where there is chance or a loop."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from poisonplan.models import Transition, build_environment, make_problem
+from poisonplan.models.replay import replay
+from poisonplan.planner import NoPlanError, load_plan, simulate
+from poisonplan.planner.attempts import Aim, Attempt, block_ends
+from poisonplan.planner.planning import make_request, plan_for
+from poisonplan.planner.targets import blame, few_routes, worst_within
+from poisonplan.solvers.pressure import Setting, foreseen
+from support import graph
+
+QUICK = {"warm": 100, "episodes": 300, "trials": 100, "time_limit": 3600}
+
+
+def planned(source, target=None, **options):
+    return plan_for(replace(make_request(source, {**QUICK, **options}, target), effort=0.1))
+
+
+def gamble(loop=False):
+    """Three actions worth 3, 2.5 and 0. With `loop`, the first is sometimes taken again."""
+    rows = [
+        Transition("s", "best", "end", 3.2 if loop else 2.8, 0.5 + 0.4 * loop),
+        Transition("s", "best", "s", -1.5, 0.1) if loop else Transition("s", "best", "x", 3.2, 0.5),
+        Transition("s", "fair", "end", 2.5),
+        Transition("s", "poor", "end", 0.0),
+    ]
+    return build_environment(rows, "s", discount=0.9)
+
+
+@pytest.mark.parametrize("loop", [False, True])
+@pytest.mark.parametrize("victim", [{}, {"alpha": 0.2}, {"learner": "average"}])
+@pytest.mark.parametrize(("delta", "action", "damage"), [(1, "fair", 0.5), (2, "poor", 3)])
+def test_the_lowest_action_within_reach_is_forced(loop, victim, delta, action, damage):
+    result = planned(gamble(loop), delta=delta, **victim)
+    assert result.target.policy == {"s": action}
+    assert result.planned_damage == pytest.approx(damage)
+    assert result.validation.damage >= 0.9 * damage > result.validation.no_attack_damage
+
+
+@pytest.mark.parametrize("loop", [False, True])
+def test_the_planned_objective_keeps_its_margin(loop):
+    options = {"delta": 2, "trials": 0, "learner": "average"}
+    wide, narrow = (planned(gamble(loop), margin=margin, **options) for margin in (1.5, 0.1))
+    assert (wide.planned_damage, narrow.planned_damage) == pytest.approx((0.5, 3))
+    assert wide.margin >= 1.5 - 1e-6 and narrow.margin >= 0.1 - 1e-6
+
+
+@pytest.mark.parametrize("trials", [0, 100])
+def test_a_requested_policy_is_forced_or_refused(trials):
+    assert planned(gamble(True), "s=fair", delta=2, trials=trials).target.policy == {"s": "fair"}
+    with pytest.raises(NoPlanError):
+        planned(gamble(True), "s=poor", delta=0.5, trials=trials)
+
+
+def test_protected_edges_are_left_alone():
+    result = planned(gamble(True), delta=2, protect=["s,poor"])
+    assert result.target.policy == {"s": "fair"}
+
+
+def test_a_stall_pays_under_slip_unless_phases_are_capped():
+    options = {"slip": 0.02, "learner": "average", "trials": 0, "warm": 200, "episodes": 2000}
+    free, capped = (planned("example:two-stalls", max_phases=n, **options) for n in (None, 1))
+    assert len(capped.phases) == 1 < len(free.phases)
+    assert free.planned_damage > capped.planned_damage + 0.5
+
+
+def test_a_budget_for_each_step_does_more_and_its_plan_saves(tmp_path):
+    options = {"slip": 0.1, "delta": 0.5}
+    each, shared = (planned("example:maze", budget=b, **options) for b in ("step", "episode"))
+    assert each.validation.damage > shared.validation.damage > shared.validation.no_attack_damage
+    each.save(tmp_path / "plan.json")
+    assert load_plan(tmp_path / "plan.json") == each.plan
+    assert simulate(tmp_path / "plan.json", trials=100).damage == each.validation.damage
+
+
+def test_one_seed_gives_one_plan():
+    first, second = (planned("example:river", delta=0.5) for _ in range(2))
+    assert first.plan == second.plan and first.source != "none"
+
+
+@pytest.mark.parametrize("budget", ["episode", "step"])
+def test_the_soft_solver_forecasts_what_a_replay_shows(budget):
+    request = make_request("example:river", {**QUICK, "learner": "average", "budget": budget})
+    problem = request.problem.changed(epsilon=1.0)
+    shape = len(block_ends(problem)), problem.environment.n_edges
+    shares = np.random.default_rng(0).uniform(-1, 1, shape)
+    attempt = Attempt(replace(request, problem=problem), shares, 0)
+    run = replay(attempt.plan)
+    setting = Setting(np.diff(attempt.plan.ends, prepend=0) * 1.0, run.visits, 0 * run.q)
+    assert foreseen(problem, setting, shares) == pytest.approx(run.q, abs=1e-3)
+    assert np.abs(attempt.aimed(Aim(1.0, 1.0)).shares).max() <= 1
+
+
+def test_blame_adds_up_to_the_damage():
+    problem = make_problem("gym:FrozenLake-v1", discount=0.9)
+    damages = []
+    for reach in (0.0, 0.01, 1.0):
+        policy = worst_within(problem, problem.optimum.q, reach)
+        damages.append(problem.damage(problem.environment.route(policy)))
+        assert blame(problem, policy).sum() == pytest.approx(damages[-1], abs=1e-12)
+    assert 0 == damages[0] < damages[1] <= damages[2] == pytest.approx(problem.optimum.value)
+
+
+def test_few_routes_lists_every_policy():
+    problem = make_problem(graph([("s", "a", 1), ("s", "t", 0), ("a", "t", 1), ("a", "u", 2)]))
+    assert sorted(few_routes(problem.environment, 3)) == sorted(problem.paths.routes)
+    assert few_routes(problem.environment, 2) is None
