@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 _SWEEPS = 30
 """Cheap improvement sweeps between two exact evaluations."""
 _TIE = 1e-11
-_DENSE_STATES = 150
+_DENSE_STATES = 60
+"""Up to this size, dense products are quick and start no threads."""
 
 
 class Optimum(NamedTuple):

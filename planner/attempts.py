@@ -42,6 +42,7 @@ class Aim:
     Until then the victim is held, with the weight `grip`, on what it did before or, with a `stall`,
     on the worst policy within that reach. `trust` is the part of the visits that is taken from this
     schedule, and not from the earlier attempt. Leads of a few times `softness` count as safe.
+    A `strict` aim also shuns the edges that would do more damage than the target's.
     """
 
     reach: float
@@ -52,6 +53,7 @@ class Aim:
     stall: float | None = None
     trust: float = 1.0
     inertia: float = 1.0
+    strict: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +156,7 @@ class Attempt:
         ends, blind, q = self.plan.ends, blind_episodes(problem), self.seen[1]
         switch = scenario.total - aim.hold * (scenario.total - blind)
         target = self.policy_for(aim)
-        wanted = self._stake(target)
+        wanted = self._stake(target, aim.strict)
         stall = (
             None if aim.stall is None else worst_within(problem, q[-1], aim.stall * problem.unit)
         )
@@ -181,14 +183,16 @@ class Attempt:
         shares = press(problem, setting, stake, self.shares, (hot, cold), aim.inertia)
         return Attempt(request, shares, self.trials, aim)
 
-    def _stake(self, target: Ints) -> Floats:
+    def _stake(self, target: Ints, strict: bool) -> Floats:
         """(E,) what it is worth that each edge be greedy."""
         request, environment = self.request, self.request.problem.environment
         if request.target is not None:
             return indicator(environment, request.target)
         now = greedy_policy(environment, self.seen[1][-1])
         mixed = 0.93 * chances(environment, target) + 0.05 * chances(environment, now)
-        return stakes(request.problem, mixed + 0.02 / environment.degree[environment.source])[0]
+        stake = stakes(request.problem, mixed + 0.02 / environment.degree[environment.source])[0]
+        own = stake[target[environment.source]]
+        return np.where(stake > own, 2 * own - stake, stake) if strict else stake
 
     def candidate(self) -> Candidate | None:
         """The plan, with the target and the phases that its replay shows."""

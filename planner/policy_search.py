@@ -62,7 +62,8 @@ class PolicySearch:
             leader = self.best()[0]
             if count < len(_OPENING):
                 reach, hold = _OPENING[count]
-                base, aim = self._idle, Aim(reach, hold if request.max_phases > 1 else 1.0)
+                hold = hold if request.max_phases > 1 else 1.0
+                base, aim = self._idle, Aim(reach, hold, strict=not request.simulates)
             else:
                 base, aim = self._next_aim()
             self._watch(base)
@@ -90,6 +91,7 @@ class PolicySearch:
             stall=reach * draw.random() if stalls else None,
             trust=draw.choice((0.0, 0.3)) if small else draw.choice((0.3, 1.0)),
             inertia=self._between(4, 100) if small else self._between(1, 4),
+            strict=draw.random() < 0.35,
         )
 
     def _between(self, low: float, high: float) -> float:
