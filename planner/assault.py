@@ -28,8 +28,8 @@ class Assault:
     bound: float
     bound_method: str
     plan: AttackPlan = python_only()
-    verified: tuple[Plan, ...] = python_only()
-    """The plans with planned damage, the least first."""
+    mildest: Plan | None = python_only()
+    """The verified plan with the least planned damage above 0."""
 
 
 def assault(request: Request, tight: bool) -> Assault:
@@ -46,7 +46,9 @@ def assault(request: Request, tight: bool) -> Assault:
     if bound is None:
         backend = request.backend
         bound = damage_bound(problem, backend, findings.reached) if tight else quick_bound(problem)
-    harmful = sorted((c for c in findings.candidates if c.damage), key=lambda c: c.damage)
+    mildest = min(
+        (c for c in findings.candidates if c.damage), key=lambda c: c.damage, default=None
+    )
     return Assault(
         damage,
         interval,
@@ -54,5 +56,5 @@ def assault(request: Request, tight: bool) -> Assault:
         tidy(bound.damage),
         bound.method,
         AttackPlan.of(chosen.plan),
-        tuple(replace(c.plan, target=c.run.route) for c in harmful),
+        mildest and replace(mildest.plan, target=mildest.run.route),
     )

@@ -11,7 +11,7 @@ class RadiusOptions(Options):
     """The options of `radius`."""
 
     points: int = option(
-        5, int, "Values of delta on the curve of damage; 0 skips the curve.", least=0, most=200
+        4, int, "Values of delta on the curve of damage; 0 skips the curve.", least=0, most=200
     )
     max_delta: float | None = option(
         None,
@@ -20,7 +20,7 @@ class RadiusOptions(Options):
         above=0,
     )
     edges: int = option(
-        5, int, "Edges whose protection to assess; 0 skips that.", least=0, most=1000
+        4, int, "Edges whose protection to assess; 0 skips that.", least=0, most=1000
     )
 
 

@@ -37,9 +37,7 @@ def exact_radius(request: Request, breaker: Breaker) -> Safety | None:
             return None
         if not threats:
             return Safety(below.problem.scenario.delta, method)
-        for route in threats:
-            if problem.damage(route):
-                breaker.try_route(route)
+        breaker.try_routes((0.0, route) for route in threats if problem.damage(route))
         if breaker.delta == before:
             break
     return None

@@ -14,14 +14,15 @@ from ..models.options import refuse_unknown
 from ..models.readers import Source
 from ..models.replay import replay
 from ..models.scenario import EnvironmentOptions, Scenario
+from ..models.types import Route
 from ..simulator.trials import run_trials
 from ..solvers.worst_policy import worst_damage
 from .assault import assault
-from .breaking import Breaker, Schedule, with_delta
+from .breaking import TIE, Breaker, with_delta
 from .candidates import idle_candidate
 from .defence_options import RadiusOptions
 from .exact_radius import exact_radius
-from .options import GoalOptions, RunOptions, SolveOptions
+from .options import RunOptions, SolveOptions
 from .planning import make_request
 from .plans import AttackPlan
 from .rates import behaviour_under, needs_rates
@@ -32,7 +33,7 @@ from .validation import REPORTING, mean_interval
 from .views import Interval, RouteView, python_only, tidy, view_route
 
 _GROUPS = (EnvironmentOptions, Scenario, RunOptions, SolveOptions, RadiusOptions)
-_EFFORT = 0.15
+_EFFORT = 0.1
 """The effort of each of the many searches."""
 _AGREEMENT = 0.01
 
@@ -97,7 +98,7 @@ def radius(
     own = RadiusOptions.take(options)
     request = make_request(environment, options, progress=progress)
     with request.clock.catching_interrupt():
-        return _radius(request, own)
+        return _radius(request.part(0.85), own)
 
 
 def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
@@ -113,12 +114,13 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         status = "fails-unattacked" if idle.damage else "unbreakable"
         plan, breaks_at = (idle.plan, 0.0) if idle.damage else (None, math.inf)
         safe = Safety(breaks_at, None if idle.damage else "nothing to corrupt or to lose")
-        curve = _curve(request, own, reach or problem.unit, None)
+        curve = _curve(request, own, reach, None)
     else:
         breaker, safe = _enclose(request.part(0.6 if own.points or own.edges else 1.0))
-        protection = _protection(request.part(0.45 if own.points else 1.0), own, breaker, safe)
         reach = max(reach, breaker.delta if breaker.best else 0.0)
-        curve = _curve(request, own, reach or problem.unit, breaker)
+        curve = _curve(request.part(0.7 if own.edges else 1.0), own, reach, breaker)
+        curve = [replace(p, bound=0.0) if p.delta <= safe.delta else p for p in curve]
+        protection = _protection(request, own, breaker, safe)
         plan, breaks_at = breaker.best and breaker.best.plan, breaker.delta
         status = "exact" if safe.delta >= (1 - _AGREEMENT) * breaks_at else "bracketed"
     return RadiusResult(
@@ -157,15 +159,15 @@ def _enclose(request: Request) -> tuple[Breaker, Safety]:
     breaker.try_near_routes()
     if safe := exact_radius(request, breaker):
         return breaker, safe
-    planned = GoalOptions(objective="planned", margin=0.0)
-    searching = replace(request.part(0.5), goal=planned, effort=_EFFORT)
+    breaker.polish()
+    searching = replace(request.part(0.5), goal=TIE, effort=_EFFORT)
     for _ in range(3):
         if not breaker.best or searching.clock.expired():
             break
         found = find_plans(with_delta(searching, breaker.delta * (1 - _AGREEMENT))).best
         if found is None or not found.damage:
             break
-        breaker.try_plans([replace(found.plan, target=found.run.route)])
+        breaker.adopt(replace(found.plan, target=found.run.route))
     request.clock.say("Proving how much is safe")
     return breaker, safe_radius(request, Safety(), breaker.delta, breaker.scale, 6)
 
@@ -176,7 +178,7 @@ def _protection(
     """Try the edges that the break shifts most. Protecting any other would leave it standing."""
     if breaker.best is None:
         return []
-    problem, plan, schedule = request.problem, breaker.best.plan, breaker.best.schedule
+    problem, plan = request.problem, breaker.best.plan
     run = replay(plan, behaviour=behaviour_under(plan))
     counts = run.visits * np.diff(plan.ends, prepend=0)[:, None]
     use = (counts * np.abs(run.shifts)).sum(axis=0) / np.maximum(counts.sum(axis=0), 1.0)
@@ -190,20 +192,19 @@ def _protection(
         name = edge_name(problem.environment, edge)
         guarded = problem.changed(protect=(*problem.scenario.protect, _as_option(name)))
         share = replace(request.part(min(1.0, 2 / (len(edges) - done))), problem=guarded)
-        radii = (math.inf, math.inf) if _unbreakable(share) else _again(share, schedule, safe)
+        radii = (math.inf, math.inf) if _unbreakable(share) else _again(share, plan.target, safe)
         if share.clock.remaining > 0:
             found.append(Protection(*name, _as_option(name), *radii))
     return sorted(found, key=lambda row: (-float(f"{row.breaks_at:.4g}"), -row.safe_below))
 
 
-def _again(request: Request, schedule: Schedule | None, safe: Safety) -> tuple[float, float]:
+def _again(request: Request, target: Route, safe: Safety) -> tuple[float, float]:
     """Both radii with less work, for a victim that is at least as `safe` as before."""
-    breaker = Breaker(request)
-    if schedule:
-        breaker.try_schedule(schedule)
+    breaker = Breaker(replace(request, effort=0.5))
     breaker.try_near_routes()
+    breaker.try_routes([(0.0, target)])
     proved = exact_radius(request, breaker)
-    proved = proved or safe_radius(request, safe, breaker.delta, breaker.scale, 0)
+    proved = proved or safe_radius(request, safe, breaker.delta, breaker.scale, 2)
     return proved.delta, breaker.delta
 
 
@@ -217,17 +218,19 @@ def _curve(
     request: Request, own: RadiusOptions, reach: float, breaker: Breaker | None
 ) -> list[CurvePoint]:
     """Attack at even steps of δ. A plan also serves at any larger δ, and a bound at any smaller."""
-    deltas = np.linspace(0.0, own.max_delta or 2 * reach, own.points + 1)[1:].tolist()
+    deltas = np.linspace(0.0, own.max_delta or 2 * (reach or request.problem.unit), own.points + 1)[
+        1:
+    ].tolist()
     points: list[CurvePoint] = []
     for done, delta in enumerate(map(tidy, deltas)):
         if request.clock.expired():
             break
         request.clock.say(f"Attacking with delta {delta:.4g}, {done + 1} of {len(deltas)}")
         share = with_delta(request.part(min(0.9, 1.5 / (len(deltas) - done))), delta)
-        found = assault(replace(share, effort=_EFFORT), tight=False)
+        found = assault(replace(share, effort=_EFFORT), tight=True)
         planned = max(found.planned_damage, points[-1].planned_damage if points else 0.0)
-        if breaker and delta < breaker.delta:
-            breaker.try_plans(found.verified[:1])
+        if breaker and found.mildest:
+            breaker.adopt(found.mildest)
         if breaker and breaker.best and delta >= breaker.delta:
             planned = max(planned, tidy(request.problem.damage(breaker.best.plan.target)))
         points = [replace(point, bound=min(point.bound, found.bound)) for point in points]

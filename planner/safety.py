@@ -35,8 +35,7 @@ def safe_radius(request: Request, known: Safety, unsafe: float, guess: float, st
         return prove
 
     top = unsafe * (1 - 2 * PRECISION) if math.isfinite(unsafe) else guess * _RANGE
-    if not known.delta or not steps:
-        known = _bisect(request, prover(True), known, top, 10, 0.02)
+    known = _bisect(request, prover(True), known, top, 8, 0.03)
     return _bisect(request, prover(False), known, top, steps, 0.01)
 
 
