@@ -1,0 +1,119 @@
+"""The compiled victims against a plain Python learner, and the attacker's limits."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from plain_learner import PlainLearner, rows_of
+from support import graph, small_graphs
+
+from poisonplan.models import InputError, make_problem
+from poisonplan.models.plan import steady_plan
+from poisonplan.models.replay import replay
+from poisonplan.models.rules import IDLE, Noise, PathTable, PriorityLists, Spread, StepShares
+from poisonplan.planner import plan
+from poisonplan.simulator.attacker import Attacker
+from poisonplan.simulator.trials import run_trials
+
+KINDS = ["table", "lists", "many lists", "shares", "spread", "noise"]
+
+
+def random_rule(problem, kind, seed):
+    draw, n_edges = np.random.default_rng(seed), problem.environment.n_edges
+    if kind == "table":
+        shifts = draw.normal(size=problem.paths.steps.shape) * (problem.paths.steps >= 0)
+        return PathTable(shifts / np.abs(shifts).sum(axis=1, keepdims=True))
+    if kind == "shares":
+        return StepShares(draw.uniform(-1, 1, (2, n_edges)))
+    if kind.endswith("lists"):
+        count = 20 if kind == "many lists" else 3
+        signed = ((draw.permutation(n_edges) + 1) * draw.choice([-1, 1], n_edges) for _ in range(count))
+        return PriorityLists((1 / count,) * count, tuple(tuple(x[:-1].tolist()) for x in signed))
+    return Spread(problem.optimal_route) if kind == "spread" else Noise(0.3)
+
+
+@pytest.mark.parametrize("explore", ["path", "step"])
+@pytest.mark.parametrize("learning", [{}, {"alpha": 0.3}, {"learner": "average"}])
+def test_tables_match_a_plain_learner(learning, explore):
+    """Short noisy runs, in which a wrong update or a wrong draw would show in the means."""
+    run = {"warm": 8, "episodes": 40, "epsilon": 0.5, "noise": 0.3, "p": 0.7}
+    problem = make_problem("example:two-stalls", explore=explore, epsilon_final=0.1, **learning, **run)
+    attack = steady_plan(problem, random_rule(problem, "table", 1), problem.optimal_route)
+    edges, seen = rows_of(problem.environment), []
+    for seed in range(300):
+        victim = PlainLearner(edges, seed, explore=explore, **learning)
+        victim.train(Attacker(attack), final=0.1, **run)
+        seen.append([*victim.visits.values(), *victim.estimate.values(), victim.damage()])
+    ours = run_trials(attack, 20_000)
+    means = np.r_[ours.counts[-1], ours.estimates[-1], ours.damage.mean()]
+    errors = np.std(seen, axis=0) / np.sqrt(len(seen)) + 2e-3
+    assert np.abs((np.mean(seen, axis=0) - means) / errors).max() < 4.5
+
+
+@pytest.mark.parametrize("learner", ["q-learning", "average"])
+def test_results_depend_on_neither_threads_nor_shortcuts(learner):
+    """A checkpoint after every episode forbids coasting, which must only save time."""
+    options = {"learner": learner, "p": 0.6, "delta": 2, "noise": 0.2, "episodes": 300}
+    attack = plan("example:stall", target="A,B,F", trials=50, time_limit=600, **options).plan
+    one, two = (run_trials(attack, 200, seed=3, threads=n) for n in (1, 2))
+    watched = run_trials(attack, 200, seed=3, checkpoints=range(500))
+    assert np.array_equal(one.damage, two.damage) and np.array_equal(one.q, two.q)
+    assert np.array_equal(one.damage, watched.damage)
+    assert np.allclose(one.q[-1], watched.q[-1], atol=1e-12)
+    assert not np.array_equal(one.q, run_trials(attack, 200, seed=4).q)
+
+
+@pytest.mark.parametrize("learner", ["q-learning", "average"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_equal_paths_each_win_half(learner, order):
+    problem = make_problem(graph([("s", "a", 1), ("s", "b", 1)][::order]), learner=learner)
+    assert run_trials(steady_plan(problem, IDLE, (0,)), 2000).success.mean() == pytest.approx(0.5, abs=0.04)
+
+
+@given(small_graphs, st.sampled_from(KINDS), st.sampled_from(["path", "step"]), st.integers(0, 99))
+def test_no_episode_overspends(environment, kind, explore, seed):
+    problem = make_problem(environment, delta=0.7, explore=explore, warm=20, episodes=40)
+    attack = steady_plan(problem, random_rule(problem, kind, seed), problem.optimal_route)
+    victim = PlainLearner(rows_of(environment), seed, explore=explore)
+    assert 0 < victim.train(Attacker(attack, seed), 20, 60) <= 0.7 + 1e-12
+    assert victim.train(Attacker(attack, seed), 20, 60, p=0) == 0
+
+
+@given(small_graphs, st.sampled_from(KINDS), st.sampled_from(["path", "step"]), st.integers(0, 99))
+def test_the_mean_field_shift_is_the_simulated_one(environment, kind, explore, seed):
+    problem = make_problem(environment, learner="average", explore=explore, warm=4000, episodes=0)
+    attack = steady_plan(problem, random_rule(problem, kind, seed), problem.optimal_route)
+    assert run_trials(attack, 40).estimates[-1] == pytest.approx(replay(attack).estimates[-1], abs=0.03)
+
+
+def test_a_rule_just_over_the_budget_is_refused():
+    problem = make_problem("example:stall")
+    rule = random_rule(problem, "table", 0)
+    steady_plan(problem, rule, problem.optimal_route)
+    with pytest.raises(InputError, match="overspends"):
+        steady_plan(problem, replace(rule, shifts=rule.shifts * 1.0001), problem.optimal_route)
+
+
+def test_the_attacker_explains_misuse():
+    problem = make_problem("example:stall")
+    attacker = Attacker(steady_plan(problem, random_rule(problem, "table", 0), (0,)))
+    with pytest.raises(InputError, match="one reward"):
+        attacker.poison_episode(["A", "C"], [1, 2])
+    with pytest.raises(InputError, match="whole path"):
+        attacker.poison_episode(["A", "B"], [1])
+    with pytest.raises(InputError, match="no edge to"):
+        attacker.poison_episode(["A", "F"], [1])
+    with pytest.raises(InputError, match="--sight step"):
+        attacker.begin_episode()
+
+
+def test_steps_and_whole_episodes_get_the_same_shifts():
+    attack = plan("example:stall", sight="step", trials=0, time_limit=600).plan
+    whole, stepwise = attack.attacker(), attack.attacker()
+    for episode in range(2200):
+        path = ["ABE", "ABF", "AC", "AD"][episode % 4]
+        stepwise.begin_episode(exploring=episode % 3 == 0)
+        steps = [stepwise.poison_step(path[i], path[i + 1], 1.0) for i in range(len(path) - 1)]
+        assert steps == whole.poison_episode(path, [1.0] * len(steps), episode % 3 == 0)
