@@ -84,12 +84,14 @@ def _report(work: Callable[[Callable[[str], None]], Any], as_json: bool, plot: P
         reports.check_plot_name(plot)
     with reports.progress_line() as progress:
         result = work(progress)
-    if as_json:
-        print(reports.to_json(result))
-    else:
-        reports.show(result)
-    if plot is not None:
-        reports.save_plot(result, plot)
+    try:
+        if as_json:
+            print(reports.to_json(result))
+        else:
+            reports.show(result)
+    finally:  # A closed pipe must not cost the picture.
+        if plot is not None:
+            reports.save_plot(result, plot)
 
 
 @command(*_COMMON)
@@ -196,6 +198,7 @@ def reproduce(json: Json = False, **options: Any) -> None:
 def main() -> None:
     """Run a command. Exit with 2 on bad input, 3 when a target has no plan, 1 on a solver fault."""
     codes = {groups.InputError: 2, groups.NoPlanError: 3, groups.SolverError: 1}
+    sys.set_int_max_str_digits(0)  # A path count can have thousands of digits.
     try:
         app(prog_name="poisonplan")
     except tuple(codes) as error:

@@ -1,6 +1,6 @@
 """The `info` command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..models.problem import Problem, make_problem
@@ -14,7 +14,7 @@ class InfoResult:
 
     states: int
     edges: int
-    paths: int | None
+    paths: int | None = field(repr=False)
     kind: str
     discount: float
     step_limit: int | None

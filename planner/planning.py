@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, version
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from ..models.clock import Clock, Progress
@@ -51,6 +53,11 @@ def plan(
     request = make_request(environment, options, target, progress)
     if out is not None:
         check_writable(out)
+        if (
+            isinstance(environment, str | PathLike)
+            and Path(out).resolve() == Path(environment).resolve()
+        ):
+            raise InputError(f"--out {out} is the environment itself; give another name.")
     result = plan_for(request)
     if out is not None:
         result.save(out)

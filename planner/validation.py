@@ -12,6 +12,7 @@ from ..models.files import FileName
 from ..models.options import refuse_unknown
 from ..models.plan import Plan, steady_plan
 from ..models.problem import Problem
+from ..models.replay import replay
 from ..models.rules import IDLE
 from ..models.scenario import Scenario, Victim
 from ..models.types import Floats
@@ -112,7 +113,7 @@ def simulate(
     return SimulateResult(
         **vars(figures),
         optimal=view_route(victim, victim.optimal_route),
-        target=view_route(victim, plan.target),
+        target=view_route(victim, plan.target if victim.environment.is_dag else replay(plan).route),
         scenario=victim.scenario,
         seed=run.seed,
         plan=plan,

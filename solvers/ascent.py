@@ -39,9 +39,11 @@ from .budgets import (
     table_rule,
     tabulates,
 )
-from .fit import PENALTY, Fit
+from .fit import Fit
 
 _PATHS, _FLOW, _STEPS = range(3)
+_STRONGEST = 4.0
+"""The most force on a lead near a switch, where all other leads together have 1."""
 
 
 class _Task(NamedTuple):
@@ -247,7 +249,7 @@ def _press(task: _Task, state: _State, temperature: float) -> float:
         if task.weight[row] < 1.0:
             needed = task.weight[row] * soft + task.offset[row]
             urge = math.exp(min((needed - state.gaps[row]) * sharpness, 9.0))
-            force = min(state.multipliers[row] * urge, PENALTY)
+            force = min(state.multipliers[row] * urge, _STRONGEST)
             # The method of multipliers makes a tie exact, where a penalty alone would bend it.
             state.multipliers[row] = max(0.2, 0.95 * state.multipliers[row] + 0.05 * force)
         state.pull.q[task.block[row] + 1, task.leader[row]] += force

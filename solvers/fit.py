@@ -12,9 +12,6 @@ from ..models.rules import PathTable, Rule, StepShares
 from ..models.types import Floats
 from .budgets import Rules
 
-PENALTY = 4.0
-"""What a unit of shortfall in a lead near a switch costs, in units of margin."""
-
 
 @dataclass(frozen=True, eq=False)
 class Fit:

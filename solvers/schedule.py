@@ -23,10 +23,12 @@ from ..models.types import Floats, Ints
 from ..models.values import transition_matrix
 from .backend import Backend
 from .budgets import Budget, Matrix, piece_for, scaling
-from .fit import PENALTY, Fit
+from .fit import Fit
 
 _THRIFT = 1e-5
 """The price of spending, which only removes shifts that do nothing."""
+_PENALTY = 30.0
+"""What a unit of shortfall in a lead near a switch costs, in units of margin."""
 _WIDEST = 1e7
 """Stands in for an infinite margin where there is no rival."""
 
@@ -116,8 +118,8 @@ def widest_margin(
     room = np.where(leads.weight > 0, cushion / unit, 0.0)
     spare = cp.Variable(len(near), bounds=[np.zeros(len(near)), room])
     rows.append(gaps + shortfall >= leads.weight * least + leads.offset / unit + spare)
-    margin = least - PENALTY * cp.sum(shortfall)
-    return Goal(margin, margin + 0.3 * cp.sum(spare) / len(near), gaps, rows)
+    margin = least - _PENALTY * cp.sum(shortfall)
+    return Goal(margin, margin + 0.3 * cp.sum(spare) / max(len(near), 1), gaps, rows)
 
 
 def fit_schedule(

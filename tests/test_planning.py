@@ -46,7 +46,9 @@ def test_max_phases_gives_the_known_answers(name, phases, value, objective):
 @pytest.mark.parametrize(("p", "noise"), [(1, 0), (0.5, 0.3)])
 def test_a_plain_learner_suffers_the_reported_damage(learner, p, noise, tmp_path):
     run = {"warm": 100, "episodes": 500, "p": p, "noise": noise}
-    result = plan(SUITE / "wide-7.csv", learner=learner, delta=1 / p, out=tmp_path / "p.json", **run)
+    result = plan(
+        SUITE / "wide-7.csv", learner=learner, delta=1 / p, out=tmp_path / "p.json", **run
+    )
     saved, damages = load_plan(tmp_path / "p.json"), []
     assert saved == result.plan
     for seed in range(80):
@@ -88,7 +90,9 @@ def test_scale_names_and_order_change_nothing(learner):
     small_graphs,
     st.sampled_from([{"learner": "average"}, {}, {"alpha": 0.1}]),
     st.sampled_from([{}, {"explore": "step"}, {"sight": "step"}, {"budget": "step"}]),
-    st.sampled_from([{}, {"warm": 0}, {"warm": 2}, {"epsilon": 0}, {"epsilon": 1}, {"episodes": 1}]),
+    st.sampled_from(
+        [{}, {"warm": 0}, {"warm": 2}, {"epsilon": 0}, {"epsilon": 1}, {"episodes": 1}]
+    ),
     st.sampled_from([{}, {"discount": 0.8}, {"epsilon_final": 0.5}]),
 )
 def test_planned_damage_is_within_the_bound(environment, learning, adversary, edge_case, more):
@@ -153,7 +157,10 @@ def test_a_plan_can_be_tried_on_another_victim():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"epsilon": 1.5}, "--epsilon is 1.5; give a finite number that is at least 0 and at most 1"),
+        (
+            {"epsilon": 1.5},
+            "--epsilon is 1.5; give a finite number that is at least 0 and at most 1",
+        ),
         ({"delta": float("nan")}, "--delta is nan"),
         ({"warm": 2.5}, "--warm is 2.5; give a whole number"),
         ({"learner": "sarsa"}, "choose one of q-learning, average"),

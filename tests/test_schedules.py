@@ -17,7 +17,13 @@ from poisonplan.solvers.ascent import ascend
 from poisonplan.solvers.backend import Backend, Status
 from poisonplan.solvers.schedule import fit_schedule
 
-ADVERSARIES = [{}, {"sight": "step"}, {"budget": "step"}, {"explore": "step"}, {"p": 0.5, "delta": 2}]
+ADVERSARIES = [
+    {},
+    {"sight": "step"},
+    {"budget": "step"},
+    {"explore": "step"},
+    {"p": 0.5, "delta": 2},
+]
 LEARNING = [{"learner": "average"}, {}, {"alpha": 0.05}]
 
 
@@ -44,7 +50,8 @@ def test_the_lp_predicts_the_leads_of_its_plan(environment, adversary, learning,
     grid = make_grid(problem, phases, fine=True)
     fit = fit_schedule(grid, Backend())
     gaps = grid.leads.gaps(replay(fit.plan, behaviour=grid.kept_traffic).q_at(grid.ends))
-    assert (gaps >= fit.gaps - (1e-6 if learning.get("learner") else 0.15)).all()
+    error = np.maximum(fit.gaps - gaps, 0)
+    assert error.max() < 1e-6 if learning.get("learner") else error.mean() < 0.05
 
 
 @given(small_graphs, st.sampled_from(ADVERSARIES), st.integers(0, 99))
@@ -53,7 +60,8 @@ def test_the_ascent_comes_close_to_the_lp_from_below(environment, adversary, pic
     routes = problem.paths.routes
     grid = make_grid(problem, [Phase(routes[pick % len(routes)], 2000)])
     exact = fit_schedule(grid, Backend()).margin
-    assert exact - 0.06 <= ascend(grid, 1000).margin <= exact + 1e-4
+    # Where the route does not lead, the LP values its edges by it and the ascent by the best one.
+    assert exact - 0.06 <= ascend(grid, 1000).margin <= max(exact, 0) + 1e-4
 
 
 def knapsack():

@@ -29,7 +29,9 @@ def random_rule(problem, kind, seed):
         return StepShares(draw.uniform(-1, 1, (2, n_edges)))
     if kind.endswith("lists"):
         count = 20 if kind == "many lists" else 3
-        signed = ((draw.permutation(n_edges) + 1) * draw.choice([-1, 1], n_edges) for _ in range(count))
+        signed = (
+            (draw.permutation(n_edges) + 1) * draw.choice([-1, 1], n_edges) for _ in range(count)
+        )
         return PriorityLists((1 / count,) * count, tuple(tuple(x[:-1].tolist()) for x in signed))
     return Spread(problem.optimal_route) if kind == "spread" else Noise(0.3)
 
@@ -39,7 +41,9 @@ def random_rule(problem, kind, seed):
 def test_tables_match_a_plain_learner(learning, explore):
     """Short noisy runs, in which a wrong update or a wrong draw would show in the means."""
     run = {"warm": 8, "episodes": 40, "epsilon": 0.5, "noise": 0.3, "p": 0.7}
-    problem = make_problem("example:two-stalls", explore=explore, epsilon_final=0.1, **learning, **run)
+    problem = make_problem(
+        "example:two-stalls", explore=explore, epsilon_final=0.1, **learning, **run
+    )
     attack = steady_plan(problem, random_rule(problem, "table", 1), problem.optimal_route)
     edges, seen = rows_of(problem.environment), []
     for seed in range(300):
@@ -69,7 +73,9 @@ def test_results_depend_on_neither_threads_nor_shortcuts(learner):
 @pytest.mark.parametrize("order", [1, -1])
 def test_two_equal_paths_each_win_half(learner, order):
     problem = make_problem(graph([("s", "a", 1), ("s", "b", 1)][::order]), learner=learner)
-    assert run_trials(steady_plan(problem, IDLE, (0,)), 2000).success.mean() == pytest.approx(0.5, abs=0.04)
+    assert run_trials(steady_plan(problem, IDLE, (0,)), 2000).success.mean() == pytest.approx(
+        0.5, abs=0.04
+    )
 
 
 @given(small_graphs, st.sampled_from(KINDS), st.sampled_from(["path", "step"]), st.integers(0, 99))
@@ -85,7 +91,9 @@ def test_no_episode_overspends(environment, kind, explore, seed):
 def test_the_mean_field_shift_is_the_simulated_one(environment, kind, explore, seed):
     problem = make_problem(environment, learner="average", explore=explore, warm=4000, episodes=0)
     attack = steady_plan(problem, random_rule(problem, kind, seed), problem.optimal_route)
-    assert run_trials(attack, 40).estimates[-1] == pytest.approx(replay(attack).estimates[-1], abs=0.03)
+    assert run_trials(attack, 40).estimates[-1] == pytest.approx(
+        replay(attack).estimates[-1], abs=0.03
+    )
 
 
 def test_a_rule_just_over_the_budget_is_refused():
