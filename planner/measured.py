@@ -73,7 +73,7 @@ def _schedules(request: Request, search: Callable[[Request], Findings]) -> list[
         sequences = SequenceSearch(request, problem.paths.routes, quick_bound(problem).damage)
         sequences.run()
         targets = wanted or [route for route, damage in sequences.damage.items() if damage]
-        ascents = [ascent for target in targets for ascent in sequences.by_length(target)[:2]]
+        ascents = [ascent for target in targets for ascent in sequences.by_shape(target)[:2]]
         # Thin margins come last, since a low effort has room only for the likely ones.
         ascents = [a for a in ascents if a.margin > _HOPELESS * problem.unit or wanted]
         ascents.sort(key=lambda a: -problem.damage(a.grid.target) - 8 * min(a.margin, 0.0))
