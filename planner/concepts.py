@@ -110,9 +110,16 @@ def survival(plan: Plan, cap: int) -> int:
 
     It is 0 if the warm start does not end on the target.
     """
+    lasted = 0
+    # A fallen target can change places with its rivals every episode, which is slow to replay.
+    for horizon in sorted({min(cap, n) for n in (2, 50, cap)} - {0}):
+        if (lasted := _first_phase(plan, horizon)) < horizon:
+            break
+    return lasted
+
+
+def _first_phase(plan: Plan, cap: int) -> int:
     scenario = plan.problem.scenario
-    if cap <= 0:
-        return 0
     total = scenario.warm + cap
     final = scenario.mean_epsilon(total - 1, total) if scenario.epsilon_slope else None
     problem = plan.problem.changed(episodes=cap, epsilon_final=final)

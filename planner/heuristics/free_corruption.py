@@ -23,8 +23,8 @@ MAX_TABLED_PATHS = 1000
 """Up to this many paths the attack is a table, from which p_f can leave paths out."""
 MAX_TESTED_PATHS = 20_000
 """Up to this many paths, every one is considered as the target."""
-_TESTS, _TESTED_EDGES, _PROPOSALS = 400, 1_500_000, 10
-"""Beyond that: the most targets tested, the most targets × edges, and the detours for each."""
+_TESTS, _TESTED_SIZE, _PROPOSALS = 400, 40_000_000, 10
+"""Beyond that: the most targets tested, the most targets × edges × depth, and detours a test."""
 _TRADES = (4.0, 1.0, 0.5, 0.2, -0.05, -0.2, -0.5, -1.0, -2.0, -4.0, -100.0)
 """The weights of true value, against differing edges, in the first targets that are tested."""
 _DOUBT = 0.3
@@ -101,7 +101,8 @@ def _from_lists(request: Request) -> tuple[Rule, Route] | None:
         paths = (problem.paths.routes[k] for k in Ledger(problem).targets(request))
         target = next((path for path in paths if swaps.lead(path) > problem.tolerance), None)
     elif target is None:
-        tests = max(len(_TRADES), min(_TESTS, _TESTED_EDGES // problem.environment.n_edges))
+        size = problem.environment.n_edges * problem.environment.depth
+        tests = max(2, min(_TESTS, _TESTED_SIZE // size))
         lowest = _descend(request, swaps, tests)
         target = lowest if problem.damage(lowest) else None
     return None if target is None else (swaps.rule(target), target)
