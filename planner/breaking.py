@@ -160,7 +160,9 @@ class Breaker:
     def adopt(self, plan: Plan) -> None:
         """Take in a plan that is known to break the victim, and try its schedule on less."""
         if plan.problem.scenario.delta < self.delta:
-            phases = plan.phases or (Phase(plan.target, 0),)
+            phases = plan.phases
+            if not phases or phases[-1].route != plan.target:
+                phases = (*phases, Phase(plan.target, 0))
             self.best = Break(plan, Schedule(phases, behaviour=behaviour_under(plan)))
             self.try_routes([(0.0, plan.target)])
             self.polish(0.064)

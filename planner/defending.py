@@ -27,7 +27,7 @@ RECHECK = 10
 _GROUPS = (EnvironmentOptions, Scenario, RunOptions, DefendSolveOptions, DefendOptions)
 _NEIGHBOURS = 4
 _COST_SLACK = 1.05
-_WORTHWHILE = 0.02
+_WORTHWHILE = 0.05
 """The share of the damage that a change must remove to count as help."""
 
 
@@ -121,7 +121,7 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
         max_cost=max_cost,
         effort=request.effort,
         optimal=view_route(problem, problem.optimal_route),
-        notes=tuple(_notes(request, survey)),
+        notes=tuple(_notes(request, survey, leader if helps else None)),
         scenario=problem.scenario,
         seed=request.run.seed,
         trials=request.run.trials,
@@ -225,8 +225,13 @@ def _verdict(found: list[Defence], chosen: Defence | None, helps: bool, max_cost
     )
 
 
-def _notes(request: Request, survey: _Survey) -> list[str]:
+def _notes(request: Request, survey: _Survey, better: Defence | None) -> list[str]:
     notes = []
+    if better and better.bound >= survey.found[0].damage:
+        notes.append(
+            "The gain is measured against the attacks that were found. It is not proved: the "
+            "bound leaves room for a stronger one."
+        )
     if request.clock.ran_out:
         cause = "An interrupt" if request.clock.interrupted else "--time-limit"
         notes.append(f"{cause} cut some attacks short, so their damage may be too low.")

@@ -77,7 +77,8 @@ def plot_defence(result: DefendResult, axes: Axes | None = None) -> Axes:
             costs = [d.cost for d in members]
             spans = [d.attack.damage_interval or (0.0, 0.0) for d in members]
             damages = [d.attack.damage or 0.0 for d in members]
-            axes.vlines(costs, *zip(*spans, strict=True), color=colour, linewidth=1)
+            low, high = zip(*spans, strict=True)
+            axes.vlines(costs, low, high, color=colour, linewidth=1)
             axes.scatter(costs, damages, 30, color=colour, marker=marker, label=family, zorder=3)
     costs = [d.cost for d in result.candidates]
     axes.scatter(costs, [d.bound for d in result.candidates], 60, BOUND, marker="_", label="bound")

@@ -21,7 +21,7 @@ def test_no_schedule_saves_a_fork_and_every_attack_gets_its_effort(monkeypatch):
         return assault(request, tight)
 
     monkeypatch.setattr(defending, "assault", watched)
-    result = defend(FORK, **SMALL)
+    result = defend(FORK, delta=5, **SMALL)
     rechecked = [d for d in result.candidates if d.recheck]
     assert calls == [(0.02, 0)] * len(result.candidates) + [(0.2, 1)] * len(rechecked)
     assert not result.helps and result.verdict.startswith("No schedule helps")
