@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from .targets import worst_damage
 _WORK = 1.3e8
 """At an effort of 1, in simulated steps."""
 _LEAST_ATTEMPTS, _MOST_ATTEMPTS, _PATIENCE = 3, 300, 100
-_OPENING = [(1, 1), (0.3, 1), (3, 1), (1, 0.13), (0.3, 0.13), (10, 1), (0.1, 1), (3, 0.13), (1, 0)]
+_OPENING = [(1, 1), (1, 0.13), (3, 1), (0.3, 1), (2, 0.01), (0.3, 0.13), (10, 1), (0.1, 1)]
 """The first aims, as (reach, hold)."""
 _HOLDS = (1.0, 0.8, 0.55, 0.3, 0.13, 0.04, 0.01, 0.002, 0.0)
 _VALUING = 10_000
@@ -54,14 +55,18 @@ class PolicySearch:
         return self.best()[0].aim is not None and max(self.scores.values()) >= self._enough
 
     def run(self) -> None:
-        request, since = self._request, 0
+        request, since, opening = self._request, 0, list(_OPENING)
+        polished: set[Attempt] = set()
         for count in range(_LEAST_ATTEMPTS + int(_MOST_ATTEMPTS * request.effort)):
             spent = self._left <= 0 or since > _PATIENCE * request.effort
             if self.finished or (spent and count >= _LEAST_ATTEMPTS) or request.clock.expired():
                 return
             leader = self.best()[0]
-            if count < len(_OPENING):
-                reach, hold = _OPENING[count]
+            if leader.aim and leader not in polished and count >= _LEAST_ATTEMPTS:
+                polished.add(leader)
+                base, aim = leader, replace(leader.aim, stall=None, trust=0.3, inertia=2.0)
+            elif opening:
+                reach, hold = opening.pop(0)
                 hold = hold if request.max_phases > 1 else 1.0
                 base, aim = self._idle, Aim(reach, hold, strict=not request.simulates)
             else:

@@ -25,7 +25,7 @@ from ..models.problem import Problem
 from ..models.types import Floats
 from ..models.values import transition_matrix
 
-STEPS = 40
+STEPS = 24
 _SWEEPS = 3
 _SETTLING = 12
 """Steps at the outset in which the fixed points settle and the shares stay."""
