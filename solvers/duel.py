@@ -22,7 +22,7 @@ from ..models.rules import Rule
 from ..models.traffic import traffic
 from ..models.types import Floats, Ints, Route
 from .budgets import Network, step_rule
-from .pricing import Response, episode_response, mixed_lists, step_response
+from .pricing import Mixture, Response, episode_response, step_response
 
 _LEVEL_WORK = 300_000
 """Edges × levels in one step."""
@@ -73,10 +73,9 @@ class Duel:
         self.arena, self.target, environment = arena, target, arena.environment
         self._chosen = environment.with_route(np.full(environment.n_states, -1), target)
         self._by_state = np.zeros((3, environment.n_states + 1))
-        self._mass, self.mixture, self._detours = np.zeros((3, environment.n_edges))
-        self._lists: list[Ints] = []
+        self._kept_mass, self.mixture, self._detours = np.zeros((3, environment.n_edges))
+        self._spending = Mixture(environment.n_edges)
         self._kept = 0
-        self._kept_mass = self._mass
         utmost = -arena.strength
         utmost[list(target)] *= -1
         self.upper = self._press(utmost, 0.0)
@@ -90,24 +89,23 @@ class Duel:
         )
 
     def step(self) -> None:
-        arena, count = self.arena, len(self._lists)
-        least = self._press(self._mass * arena.leverage, 0.3 / math.sqrt(count + 1))
+        arena, count = self.arena, len(self._spending.lists)
+        least = self._press(self._spending.mass * arena.leverage, 0.3 / math.sqrt(count + 1))
         if least > self.lower:
-            self.lower, self._kept_mass, self._kept = least, self._mass, count
+            self.lower, self._kept_mass, self._kept = least, self._spending.mass, count
         self.mixture = self.mixture + 8 / (count + 8) * (self._detours - self.mixture)
         care = min(1 + count // 80, 4)
         response = arena.respond(self.mixture, care)
         # A dot product of this length would wake BLAS's threads, which costs more than the step.
         self.upper = min(self.upper, float((arena.reward * self.mixture).sum()) + response.ceiling)
-        self._mass = self._mass + 3 / (count + 3) * (response.mass - self._mass)
-        self._lists.append(response.entries)
+        self._spending.add(response.entries, response.mass)
         arena.work += arena.step_work * care
 
     def settle(self, low: float, high: float, steps: int, gap: float = 1e-9) -> "Duel":
         """Go on until the margin is known to be under `low`, at least `high`, or to within `gap`,
         for up to `steps` steps in all."""
         while (
-            len(self._lists) < steps
+            len(self._spending.lists) < steps
             and self.upper >= low
             and self.lower < min(high, self.upper - gap)
             and not self.arena.clock.expired()
@@ -118,7 +116,7 @@ class Duel:
     @property
     def lists(self) -> list[Ints]:
         """The priority lists behind `lower`."""
-        return self._lists[: self._kept]
+        return self._spending.lists[: self._kept]
 
     def rule(self) -> Rule:
         """A rule that keeps a margin of `lower`."""
@@ -129,9 +127,7 @@ class Duel:
         if problem.scenario.sight == "step":
             network = Network(problem, stream, ())
             return network.rule(shift[network.edge])
-        ages = np.arange(self._kept)
-        weights = (ages + 1.0) * (ages + 2.0)  # What the step sizes 3 / (count + 3) add up to.
-        return mixed_lists(weights / weights.sum(), self.lists)
+        return self._spending.rule(self._kept)
 
 
 @kernel

@@ -59,6 +59,25 @@ def mixed_lists(weights: Floats, lists: Sequence[Ints]) -> PriorityLists:
     return PriorityLists(tuple(weight / total for weight in joined.values()), tuple(joined))
 
 
+class Mixture:
+    """A running mean of priority lists and of their (E,) `mass`, by Frank-Wolfe's step sizes."""
+
+    def __init__(self, n_edges: int) -> None:
+        self.lists: list[Ints] = []
+        self.mass = np.zeros(n_edges)
+
+    def add(self, entries: Ints, mass: Floats) -> None:
+        self.mass = self.mass + 3 / (len(self.lists) + 3) * (mass - self.mass)
+        self.lists.append(entries)
+
+    def rule(self, count: int | None = None, first: Ints | None = None) -> PriorityLists:
+        """The mean as it stood after `count` lists, with the entries `first` ahead of each."""
+        lists = [each if first is None else np.append(first, each) for each in self.lists[:count]]
+        ages = np.arange(len(lists))
+        weights = (ages + 1.0) * (ages + 2.0)  # What the step sizes add up to.
+        return mixed_lists(weights / weights.sum(), lists)
+
+
 def episode_response(
     environment: Environment,
     chance: Floats,
@@ -78,7 +97,9 @@ def episode_response(
     missed = (size - least[level]) @ (present - first) + weight.sum() - weight[edges].sum()
     mass = np.zeros(environment.n_edges)
     mass[edges] = np.copysign(first, worth[edges])
-    return Response(entries_of(edges[first > 1e-13 * visits[edges]], worth), mass, float(size @ first + missed))
+    return Response(
+        entries_of(edges[first > 1e-13 * visits[edges]], worth), mass, float(size @ first + missed)
+    )
 
 
 def waiting_values(environment: Environment, chance: Floats, worth: Floats) -> Floats:
