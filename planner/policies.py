@@ -75,16 +75,19 @@ def _pool(request: Request, search: PolicySearch) -> tuple[Candidate, ...]:
 
 def _routes(request: Request, attempts: Sequence[Attempt]) -> list[Route]:
     """Targets and stalls: all policies if they are few, or else those near what the attempts
-    reached. Each is also offered cut down to the edges that do its damage."""
+    reached. No route contains another, since there could be no switch between the two."""
     problem, environment = request.problem, request.problem.environment
-    routes = few_routes(environment, _ROUTES)
-    if routes is None:
+    offered = few_routes(environment, _ROUTES)
+    if offered is None:
         tables = [attempt.seen[1][-1] for attempt in (*attempts[:3], attempts[-1])]
         reaches = problem.unit * np.array([0.0, 0.1, 0.25, 0.5, 1.0, 2.0])
-        routes = [environment.route(worst_within(problem, q, x)) for q in tables for x in reaches]
-    routes = list(dict.fromkeys([problem.optimal_route, *routes]))
-    cut = [decisive(blame(problem, problem.policy(route))) for route in routes]
-    return [route for route in dict.fromkeys([*routes, *cut]) if route]
+        policies = [worst_within(problem, q, reach) for q in tables for reach in reaches]
+        offered = [problem.optimal_route, *map(environment.route, policies)]
+    routes = [request.target] if request.target else []
+    for route in offered:
+        if not any(set(route) <= set(other) or set(other) <= set(route) for other in routes):
+            routes.append(route)
+    return routes
 
 
 def _by_lp(

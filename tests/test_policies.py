@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.replay import replay
 from poisonplan.planner import NoPlanError, load_plan, simulate
@@ -12,6 +14,7 @@ from poisonplan.planner.planning import make_request, plan_for
 from poisonplan.planner.targets import blame, few_routes, worst_within
 from poisonplan.solvers.pressure import Setting, foreseen
 from support import graph
+from test_values import random_mdp
 
 QUICK = {"warm": 100, "episodes": 300, "trials": 100, "time_limit": 3600}
 
@@ -109,3 +112,20 @@ def test_few_routes_lists_every_policy():
     problem = make_problem(graph([("s", "a", 1), ("s", "t", 0), ("a", "t", 1), ("a", "u", 2)]))
     assert sorted(few_routes(problem.environment, 3)) == sorted(problem.paths.routes)
     assert few_routes(problem.environment, 2) is None
+
+
+@settings(max_examples=12)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([0.9, 1.0]),
+    st.sampled_from([{}, {"warm": 0}, {"episodes": 0}, {"epsilon": 0}, {"epsilon_final": 1}]),
+    st.sampled_from([{}, {"alpha": 1}, {"p": 0.5, "noise": 0.3}, {"budget": "step"}]),
+    st.sampled_from([0, 20]),
+)
+def test_any_small_mdp_gets_a_plan_that_its_replay_confirms(seed, discount, when, how, trials):
+    options = {"warm": 30, "episodes": 60, "max_steps": 20, "trials": trials, **when, **how}
+    result = planned(random_mdp(seed, discount), **options)
+    problem, run = result.plan.problem, replay(result.plan)
+    assert result.planned_damage == pytest.approx(problem.damage(run.route))
+    assert result.planned_damage <= result.bound.damage + 1e-9
+    assert sum(phase.episodes for phase in result.phases) == problem.scenario.episodes
