@@ -45,7 +45,7 @@ def _nodes(nodes: Any) -> list[object]:
     """The declared ids. Without ids, edges may name their nodes as they like."""
     if not isinstance(nodes, list):
         return []
-    ids = [node.get("id") if isinstance(node, dict) else node for node in nodes]
+    ids: list[object] = [node.get("id") if isinstance(node, dict) else node for node in nodes]
     return [] if None in ids else ids
 
 

@@ -8,7 +8,7 @@ and those with one way on are folded into the corridor that leads to them.
 
 from collections import Counter
 from collections.abc import Collection, Container, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..building import MAX_STATES
 from ..errors import InputError
@@ -58,8 +58,6 @@ def unfold(
 
 def _useful(cells: Collection[Cell], start: Cell, exits: set[Cell]) -> set[Cell]:
     """The cells on some route: with the exits joined to the start, those on a cycle through it."""
-    import networkx as nx
-
     inner = set(cells) - exits
     steps = [
         (cell, _OUTSIDE if other in exits else other)
@@ -69,14 +67,20 @@ def _useful(cells: Collection[Cell], start: Cell, exits: set[Cell]) -> set[Cell]
     ]
     if sum(other is not _OUTSIDE for _, other in steps) - len(inner) > MAX_LOOPS:
         raise InputError(_TOO_MANY_LOOPS)
-    graph = nx.Graph([(start, _OUTSIDE), *steps])
-    block = next(b for b in nx.biconnected_components(graph) if start in b and _OUTSIDE in b)
+    blocks = _blocks([(start, _OUTSIDE), *steps])
+    block = next(b for b in blocks if start in b and _OUTSIDE in b)
     reached = {other for cell in block for other in neighbours(cell, exits)}
     if not reached:
         raise InputError(
             "no route leads from the start to an exit; open a way, or add an exit (*)."
         )
     return (block - {_OUTSIDE}) | reached
+
+
+def _blocks(links: list[tuple[Cell, Cell]]) -> Iterator[set[Cell]]:
+    import networkx as nx
+
+    return cast(Iterator[set[Cell]], nx.biconnected_components(nx.Graph(links)))
 
 
 class _Unfolding:
@@ -133,11 +137,9 @@ class _Unfolding:
 
     def _split(self) -> None:
         """Number the blocks so that each comes after the one that leads to it."""
-        import networkx as nx
-
         rank = {junction: index for index, junction in enumerate(self._leaving)}
-        graph = nx.Graph((c[0], c[-1]) for c in self._corridors if c[-1] not in self._exits)
-        blocks = [sorted(b, key=rank.__getitem__) for b in nx.biconnected_components(graph)]
+        links = [(c[0], c[-1]) for c in self._corridors if c[-1] not in self._exits]
+        blocks = [sorted(b, key=rank.__getitem__) for b in _blocks(links)]
         for entrance, *members in sorted(blocks, key=lambda block: rank[block[1]]):
             self._spend(len(members) ** 2 // 64, 0)
             bits = {junction: index for index, junction in enumerate(members)}
