@@ -12,6 +12,7 @@ from ..models.rules import IDLE
 from .backend import Backend
 from .box import average_box, q_box
 from .reachability import reachability_applies, reachability_bound
+from .selection import random_victim_bound
 from .worst_policy import worst_damage
 
 
@@ -33,11 +34,12 @@ def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bo
     box = _box_bound(problem, 400, backend.clock)
     if box.damage <= reached + problem.tolerance or box.method == "no attack":
         return box
-    if reachability_applies(problem):
-        damage = reachability_bound(problem, backend, reached)
-        if damage < box.damage - problem.tolerance:
-            return _named(problem, damage, "reachability")
-    return box
+    damage, method = random_victim_bound(problem, backend), "edge selection"
+    if damage is None and reachability_applies(problem):
+        damage, method = reachability_bound(problem, backend, reached), "reachability"
+    if damage is None or damage >= box.damage - problem.tolerance:
+        return box
+    return _named(problem, damage, method)
 
 
 def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:

@@ -38,6 +38,15 @@ def average_box(problem: Problem, clock: Clock) -> float:
     return min(worst_damage(problem, allowed), problem.optimum.value - least.value + overrated)
 
 
+def leading_edges(problem: Problem) -> Flags:
+    """(E,) the edges of a DAG that can be on a greedy path, once every edge has been visited."""
+    environment, estimates = problem.environment, reward_range(problem)
+    if not lists_paths(problem):
+        return contenders(problem, np.array([solve(environment, side).q for side in estimates]))
+    steps = problem.paths.steps[box_leaders(problem, estimates)]
+    return np.isin(np.arange(environment.n_edges), steps)
+
+
 def lists_paths(problem: Problem) -> bool:
     """Whether the environment is a DAG on which each path can be tested."""
     environment = problem.environment

@@ -93,7 +93,11 @@ class Sieve:
             arena.environment, chance, visits, arena.leverage, arena.levels, len(visits)
         ).ceiling
         unseen = Through(arena.environment, arena.reward - self.reward).after[0]
-        return min(total, arena.leverage.max()) + unseen - Through(arena.environment, arena.reward).after[0]
+        return (
+            min(total, arena.leverage.max())
+            + unseen
+            - Through(arena.environment, arena.reward).after[0]
+        )
 
     def contenders(self, low: float, high: float, most: int) -> Ints | None:
         """(n, depth) every path that passes, with a damage above `low` and up to `high`, padded
