@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..models.errors import InputError
+from ..models.grid import make_grid
 from ..models.plan import Phase
 from ..models.types import Route
+from ..solvers.ascent import ascend
 from ..solvers.bounds import quick_bound
 from ..solvers.box import leading_edges
 from ..solvers.phases import PhaseProgram, is_modelled
@@ -16,7 +18,6 @@ from .candidates import Candidate, certify
 from .findings import Findings, GridProof
 from .rates import needs_rates
 from .request import Request
-from .sequences import SequenceSearch
 from .tuning import Tuner
 
 _GRIDS = ((1,), (2, 2, 1), (1, 1, 1, 1, 1))
@@ -33,6 +34,7 @@ _BETTER = 1e-5
 """The least gain in damage, in units of B, that the solver can tell from none."""
 _STURDY = 0.15
 """A margin, in units of B, that has a chance in simulation."""
+_CUSHION = 0.5
 
 
 def milp_findings(request: Request, known: Findings) -> Findings:
@@ -138,25 +140,21 @@ class _Run:
             self.proof = GridProof(blocks, self.reached, bound, gap)
 
     def _refit(self, phases: Sequence[Phase]) -> bool:
-        """Retune the lengths for the real victim, then fit and verify the schedule."""
-        request = self.request
-        if not phases:
-            return False
-        search = SequenceSearch(request, (), math.inf)
-        ascent, found = search.score(phases), []
-        cushion = 0.5 * request.problem.unit * request.simulates
-        schedules = [(tuple(phases), None)]
-        if ascent is not None:
-            ascent = search.polish(search.polish(ascent), 300)
-            schedules.insert(0, (ascent.phases, ascent.expected))
-        for schedule, expected in schedules:
-            if candidate := certify(
-                request, schedule, "milp", expected, cushion, request.simulates
-            ):
-                found.append(candidate)
-                break
-        if found and ascent is not None and request.simulates:
-            found += Tuner(request.part(0.3)).tune([ascent])
+        found = _refitted(self.request, tuple(phases)) if phases else []
         self.found += found
         self.reached = max([self.reached, *(candidate.damage for candidate in found)])
         return bool(found)
+
+
+def _refitted(request: Request, phases: tuple[Phase, ...]) -> list[Candidate]:
+    """Retune the lengths for the real victim, then fit and verify the schedule."""
+    problem, firm = request.problem, request.simulates
+    ascent = ascend(make_grid(problem, phases, request.margin, firm=firm), 150, stretch=True)
+    grid = make_grid(problem, ascent.phases, request.margin, firm=firm, expected=ascent.expected)
+    ascent = ascend(grid, 300, stretch=True)
+    for schedule in dict.fromkeys([ascent.phases, phases]):
+        cushion = _CUSHION * problem.unit * firm
+        if found := certify(request, schedule, "milp", ascent.expected, cushion, firm):
+            tuned = Tuner(request.part(0.3)).tune([ascent]) if request.simulates else []
+            return [found, *(replace(candidate, source="milp") for candidate in tuned)]
+    return []
