@@ -1,6 +1,5 @@
 """Plans from the phase-scheduling MILP, whose schedules the victim's own LP refits."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -19,14 +18,15 @@ from .findings import Findings, GridProof
 from .rates import needs_rates
 from .request import Request
 from .tuning import Tuner
+from .views import tidy
 
 _GRIDS = ((1,), (2, 2, 1), (1, 1, 1, 1, 1))
 """The proportions of the blocks. Each grid refines the one before."""
-_MAX_EDGES = (math.inf, 400, 10)
+_MAX_EDGES = (2000, 400, 10)
 """For each grid, the most usable edges on which it is tried."""
 _AMPLE_SECONDS, _AMPLE_EDGES = 30, 40
 """With this much time left, every grid is tried on this many edges."""
-_AUTO_EDGES, _AUTO_NODES = 20, 60
+_AUTO_EDGES, _AUTO_NODES = 14, 30
 """The most usable edges and the most nodes, beside the local search."""
 _NODES, _WIDENING_NODES = 2**31 - 1, 400
 _RETRIES = 3
@@ -46,6 +46,11 @@ def milp_findings(request: Request, known: Findings) -> Findings:
             "--method milp schedules the paths of a DAG for an epsilon-greedy victim, which rules "
             "out loops, chance, softmax and ucb; use --method auto."
         )
+    if (size := request.problem.environment.n_edges) > _MAX_EDGES[0]:
+        raise InputError(
+            f"--method milp takes up to {_MAX_EDGES[0]:,} edges, and this graph has {size:,}; "
+            "use --method auto."
+        )
     run = _Run(request, known.reached, request.margin)
     edges = int(run.usable.sum())
     ample = request.clock.remaining >= _AMPLE_SECONDS and edges <= _AMPLE_EDGES
@@ -53,8 +58,10 @@ def milp_findings(request: Request, known: Findings) -> Findings:
     for proportions in grids[: 1 if request.max_phases == 1 else None]:
         request.clock.say(f"Solving the MILP on {len(proportions)} blocks")
         run.solve(proportions, _NODES)
+        if not run.closed:
+            break
     margin = _STURDY * request.problem.unit
-    if not request.simulates or request.target or request.margin >= margin:
+    if not (request.simulates and run.closed) or request.target or request.margin >= margin:
         return run.findings
     sturdy = _Run(request, max(c.damage for c in (*known.candidates, *run.wide(margin))), margin)
     sturdy.solve(grids[:2][-1], _NODES)
@@ -73,7 +80,7 @@ def _improve(request: Request, known: Findings) -> Findings:
             return Findings()
     if run.usable.sum() <= _AUTO_EDGES:
         run.solve(_GRIDS[1], _AUTO_NODES)
-    return run.findings if margin == request.margin else Findings(tuple(run.found))
+    return run.findings if run.closed and margin == request.margin else Findings(tuple(run.found))
 
 
 @dataclass
@@ -86,6 +93,7 @@ class _Run:
     bound: float | None = None
     found: list[Candidate] = field(default_factory=list)
     proof: GridProof | None = None
+    closed: bool = True
 
     def __post_init__(self) -> None:
         problem = self.request.problem
@@ -112,16 +120,17 @@ class _Run:
         if request.target is not None:
             best = program.widest(request.target, self.margin, request.backend.part(0.7), nodes)
             self._refit(best.phases)
+            self.closed = best.closed
             return
         failed: list[Route] = []
         bound = None
         for _ in range(_RETRIES):
             damages = (self.reached + self._gain, self.ceiling)
-            best = program.lowest(self.margin, request.backend.part(0.6), damages, failed, nodes)
+            best = program.lowest(self.margin, request.backend.part(0.75), damages, failed, nodes)
             target = best.phases[-1].route if best.phases else None
             if not failed:
                 top = problem.damage(target) if target else self.reached
-                bound = top if best.closed else best.bound
+                bound, self.closed = top if best.closed else best.bound, best.closed
             if target is None:
                 break
             backend = request.backend.part(0.4)
@@ -133,11 +142,12 @@ class _Run:
 
     def _record(self, blocks: tuple[int, ...], bound: float | None) -> None:
         """Keep the finest grid's claim, unless it is open and an earlier one still is complete."""
-        gap = None if bound is None else max(bound - self.reached, 0.0)
-        earlier = self.proof
-        stands = earlier and earlier.gap == 0 and earlier.damage == self.reached
+        bound = tidy(self.ceiling - self._gain / 2 if bound is None else bound)
+        damage, earlier = tidy(self.reached), self.proof
+        gap = tidy(round(max(bound - damage, 0.0) / self._gain) * self._gain)
+        stands = earlier and earlier.gap == 0 and earlier.damage == damage
         if self._exact and (gap == 0 or not stands):
-            self.proof = GridProof(blocks, self.reached, bound, gap)
+            self.proof = GridProof(blocks, damage, bound, gap)
 
     def _refit(self, phases: Sequence[Phase]) -> bool:
         found = _refitted(self.request, tuple(phases)) if phases else []
