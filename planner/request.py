@@ -1,5 +1,6 @@
 """One request for a plan: the problem, the goal, and the means."""
 
+import sys
 from dataclasses import dataclass, replace
 
 from ..models.clock import Clock
@@ -42,7 +43,7 @@ class Request:
 
     @property
     def max_phases(self) -> int:
-        return max(1, min(self.goal.max_phases or 1000, self.problem.scenario.episodes))
+        return max(1, min(self.goal.max_phases or sys.maxsize, self.problem.scenario.episodes + 1))
 
     def keeps(self, margin: float) -> bool:
         """Whether a planned `margin` is wide enough, within the solvers' tolerance."""

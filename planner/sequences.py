@@ -171,7 +171,8 @@ class SequenceSearch:
         changed += [[*phases[:at], *phases[at + 1 :]] for at in range(len(phases) - 1)]
         for option in changed:
             repeats = any(a.route == b.route for a, b in pairwise(option))
-            if not repeats and len(option) <= self._request.max_phases:
+            timed = len(option) - ends_by_drop(option)
+            if not repeats and len(option) <= self._request.max_phases and timed <= total:
                 yield rescaled(option, total)
 
 

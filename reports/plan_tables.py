@@ -106,9 +106,11 @@ def _story(result: PlanResult) -> str:
     story = "The attack makes the target look best."
     if stalls:
         story = (
-            f"The attack stalls the victim on {stalls} other {'route' if stalls == 1 else 'routes'}"
-            " first, and then moves it to the target."
+            f"The attack stalls the victim for {stalls:,} {'phase' if stalls == 1 else 'phases'}, "
+            "and then moves it to the target."
         )
+    if stalls and result.phases[-1].episodes == 0:
+        story += " The target takes the lead only through the last episode."
     if result.feedback:
         story += " It corrects these shifts as it goes, from its own copy of the victim's table."
     return story
@@ -119,7 +121,10 @@ def _phase_table(result: PlanResult) -> RenderableType:
     if result.warm_start.episodes:
         named.insert(0, ("warm", result.warm_start))
     headers = ["Phase", "Episodes", "Greedy", "Up (mean per visit)", "Down"]
-    return table(headers, [_phase_row(name, phase) for name, phase in named], right=[1])
+    rows = [_phase_row(name, phase) for name, phase in named]
+    if len(rows) > 12:
+        rows[6:-3] = [["...", "", f"({len(rows) - 9:,} more phases)", "", ""]]
+    return table(headers, rows, right=[1])
 
 
 def _phase_row(name: str, phase: PhaseView) -> list[str]:

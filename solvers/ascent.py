@@ -1,8 +1,8 @@
 """A fast, approximate solver for the schedule LP, which also tunes the lengths of the phases.
 
 It climbs a soft minimum of the leads. Each step forecasts the run, prices the edges by the
-derivative, and moves the spending toward the dearest: by projected Adam where paths are listed,
-and by Frank-Wolfe otherwise. Every iterate is within the budget. It needs an acyclic environment.
+derivative, and moves the spending toward the dearest by projected Adam, so every iterate is within
+the budget. It needs an acyclic environment.
 The searches rank schedules with it, and it fits those whose LP is too large.
 """
 
@@ -70,6 +70,7 @@ class _State(NamedTuple):
     lengths: Floats
     shifts: Floats
     spending: Floats
+    portion: Floats
     course: Course
     pull: Pull
     gaps: Floats
@@ -125,9 +126,10 @@ class Ascent:
         grid, spending = self.grid, self._state.spending[block]
         if self._form == _PATHS:
             return for_all(table_rule(spending))
-        if self._form == _STEPS:
-            return for_all(step_rule(spending[0]))
         streams, rules = grid.traffic[block], []
+        if self._form == _STEPS:
+            shares = self._state.portion[block]
+            return by_mode(streams, [step_rule(share) for share in shares])
         for stream, mass in zip(streams, spending, strict=False):
             network = Network(grid.problem, stream, grid.route(block))
             rules.append(network.rule(per_visit(mass, stream.visits)[network.edge]))
@@ -174,6 +176,7 @@ def ascend(
         grid.lengths.copy(),
         np.zeros((blocks, n_edges)),
         np.zeros((blocks, *paths.shape) if form == _PATHS else chances.shape),
+        np.zeros_like(chances),
         new_course(environment, blocks),
         new_pull(environment, blocks),
         np.zeros(len(leads.block)),
@@ -204,10 +207,9 @@ def _climb(
 ) -> tuple[float, float]:
     first, score = plain(0), 0.0
     for step in range(steps + 1):
-        rate, left = 3.0 / (step + 3.0), 1.0 - step / steps
-        heat = 0.12 * left**2 if task.form == _PATHS else max(0.12 * left, 4.0 * rate)
+        rate, left = 1.5 / (step + 3.0), 1.0 - step / steps
         forecast(graph, learner, task.visits, state.shifts, state.lengths, state.course, first)
-        score = _press(task, state, unit * (softness + heat))
+        score = _press(task, state, unit * (softness + 0.12 * left**2))
         if step < steps:
             trace_back(graph, learner, task.visits, state.lengths, state.course, state.pull, first)
             if stretch and step >= 8:
@@ -261,42 +263,30 @@ def _press(task: _Task, state: _State, temperature: float) -> float:
 def _respond(
     graph: Graph, task: _Task, state: _State, block: int, rate: float, stride: float
 ) -> None:
-    """Move a block by `rate` toward the best use of its budget at the current prices."""
-    price, spending, mass = state.pull.price[block], state.spending[block], state.by_edge
-    for edge in range(len(mass)):
+    """Take a step of Adam on a block's spending, and project it back onto the budget."""
+    price, mass = state.pull.price[block], state.by_edge
+    drift, power = state.drift[block], state.power[block]
+    for edge in range(len(price)):
         mass[edge] = 0.0
         price[edge] *= task.strength[edge]
+        drift[edge] += 0.1 * (price[edge] - drift[edge])
+        power[edge] += max(0.02, rate) * (price[edge] ** 2 - power[edge])
+        price[edge] = drift[edge] + 0.1 * (price[edge] - drift[edge])
     if task.form == _PATHS:
-        _slide(task, state, block, rate, stride)
-        rate = 1.0
+        _slide(task, state, block, stride)
     else:
-        for row in range(spending.shape[0]):
-            for column in range(spending.shape[1]):
-                spending[row, column] *= 1.0 - rate
-    if task.form == _STEPS:
-        for edge in range(len(mass)):
-            sign = (price[edge] > 0.0) - (price[edge] < 0.0)
-            spending[0, edge] += rate * sign
-            mass[edge] = sign * task.visits[block, edge]
-    elif task.form == _FLOW:
         for stream in range(2):
             if task.shares[block, stream] > 0.0:
-                _stop_well(graph, task, state, block, stream, rate)
+                _reshare(graph, task, state, block, stream, stride)
     for edge in range(len(mass)):
         visits = task.visits[block, edge]
-        shift = task.strength[edge] * mass[edge] / visits if visits > 0.0 else 0.0
-        state.shifts[block, edge] += rate * (shift - state.shifts[block, edge])
+        state.shifts[block, edge] = task.strength[edge] * mass[edge] / visits if visits else 0.0
 
 
 @inline
-def _slide(task: _Task, state: _State, block: int, rate: float, stride: float) -> None:
-    """With listed paths, take a step of Adam and project each path's shifts onto its budget."""
-    price, spending = state.pull.price[block], state.spending[block]
-    drift, power = state.drift[block], state.power[block]
-    for edge in range(len(price)):
-        drift[edge] += 0.1 * (price[edge] - drift[edge])
-        power[edge] += max(0.02, rate / 2) * (price[edge] ** 2 - power[edge])
-        price[edge] = drift[edge] + 0.1 * (price[edge] - drift[edge])
+def _slide(task: _Task, state: _State, block: int, stride: float) -> None:
+    """With listed paths, each path's shifts move together within an L1 ball."""
+    price, spending, power = state.pull.price[block], state.spending[block], state.power[block]
     for path in range(len(task.steps)):
         length, top, total = 0, 1e-200, 0.0
         while length < task.steps.shape[1] and task.steps[path, length] >= 0:
@@ -319,25 +309,28 @@ def _slide(task: _Task, state: _State, block: int, rate: float, stride: float) -
 
 
 @inline
-def _stop_well(
-    graph: Graph, task: _Task, state: _State, block: int, stream: int, rate: float
+def _reshare(
+    graph: Graph, task: _Task, state: _State, block: int, stream: int, stride: float
 ) -> None:
-    """With step sight, spend it all on the first edge that is worth more than waiting."""
+    """Step by step, an edge's share of what is left grows if its price beats waiting."""
     price, chance = state.pull.price[block], task.chances[block, stream]
-    waiting, unspent = state.by_state[0], state.by_state[1]
+    share, waiting, unspent = state.portion[block, stream], state.by_state[0], state.by_state[1]
+    shared = 1.0 if task.form == _FLOW else 0.0
     for node in range(len(task.start)):
         waiting[node], unspent[node] = 0.0, task.start[node]
     for edge in range(len(price) - 1, -1, -1):
-        later = ahead(graph, edge, waiting) / graph.discount
-        waiting[graph.source[edge]] += chance[edge] * max(abs(price[edge]), later)
+        later = shared * ahead(graph, edge, waiting) / graph.discount
+        scale = stride / max(math.sqrt(state.power[block, edge]), later, 1e-100)
+        moved = share[edge] + scale * price[edge]
+        size = min(max(abs(moved) - scale * later, 0.0), 1.0)
+        share[edge] = math.copysign(size, moved)
+        worth = max(share[edge] * price[edge], 0.0) + (1.0 - size) * later
+        waiting[graph.source[edge]] += chance[edge] * worth
     for edge in range(len(price)):
         arriving = unspent[graph.source[edge]] * chance[edge]
-        if abs(price[edge]) > ahead(graph, edge, waiting) / graph.discount:
-            amount = math.copysign(arriving, price[edge])
-            state.spending[block, stream, edge] += rate * amount
-            state.by_edge[edge] += task.shares[block, stream] * amount
-        else:
-            send(graph, edge, arriving, unspent)
+        state.spending[block, stream, edge] = arriving * share[edge]
+        state.by_edge[edge] += task.shares[block, stream] * arriving * share[edge]
+        send(graph, edge, arriving * (1.0 - shared * abs(share[edge])), unspent)
 
 
 @inline
