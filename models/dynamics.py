@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import Graph, ahead, inline, kernel, routine, send, span
+from .compiled import Graph, ahead, inline, kernel, plain, routine, send, span
 from .environment import Environment
 from .scenario import Victim
 from .types import Floats, Indices
@@ -153,6 +153,19 @@ def clear(pull: Pull, first: int) -> None:
             pull.value[j, state] = 0.0
 
 
+@inline
+def _share_value(graph: Graph, course: Course, pull: Pull, j: int, state: int, blur: float) -> None:
+    first, last = span(graph, state)
+    total, shares = 0.0, pull.price[j - 1]  # Free until these edges are priced.
+    for edge in range(first, last):
+        behind = (course.value[j, state] - course.q[j, edge]) / blur
+        shares[edge] = math.exp(-behind) if behind < 7.0 else 0.0
+        total += shares[edge]
+    for edge in range(first, last):
+        pull.q[j, edge] += pull.value[j, state] * shares[edge] / total
+    pull.value[j, state] = 0.0
+
+
 @routine
 def trace_back(
     graph: Graph,
@@ -162,12 +175,18 @@ def trace_back(
     course: Course,
     pull: Pull,
     first: int,
+    blur: float,
 ) -> None:
-    """Carry the derivatives in `pull.q` back through a `forecast` of an acyclic environment."""
+    """Carry the derivatives in `pull.q` back through a `forecast` of an acyclic environment.
+
+    A `blur` above 0 is the temperature at which a state's near-best edges share its derivative.
+    """
     for j in range(len(lengths), first, -1):
         values, before = pull.value[j], pull.value[j - 1]
         for edge in range(len(graph.source)):
             state = graph.source[edge]
+            if blur > 0.0 and values[state] != 0.0:
+                _share_value(graph, course, pull, j, plain(state), blur)
             on_q = pull.q[j, edge] + (values[state] if course.best[j, state] == edge else 0.0)
             on_estimate = pull.estimate[j, edge] + on_q
             pull.estimate[j, edge] = on_estimate

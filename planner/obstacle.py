@@ -51,7 +51,7 @@ def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
     elif exact:
         parts.append("This is proved: the program is exact for this victim.")
     else:
-        parts.append("This is not proved: a longer --time-limit or more phases may find one.")
+        parts.append("This is not proved: more --effort, time or phases may find one.")
     parts.append("Try a higher --delta, a lower --margin or another target.")
     return NoPlanError(" ".join(parts), beyond or exact)
 

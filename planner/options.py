@@ -66,6 +66,14 @@ class GoalOptions(Options):
     min_success: float | None = option(
         None, float, "Accept only plans that hit their target this often.", least=0, most=1
     )
+    effort: float | None = option(
+        None,
+        float,
+        "The work after which a search stops by itself (default: 1; with loops, 1 for each 10 s of "
+        "the time limit, up to 6).",
+        above=0,
+        most=1000,
+    )
     method: str = option(
         "auto",
         str,

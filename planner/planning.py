@@ -83,7 +83,8 @@ def make_request(
         route = None if target is None else find_route(problem.environment, target)
     except InputError as error:
         raise InputError(f"--target: {error}") from error
-    return Request(problem, goal, run, backend, route)
+    patience = 1.0 if problem.environment.acyclic else min(max(solve.time_limit / 10, 1.0), 6.0)
+    return Request(problem, goal, run, backend, route, goal.effort or patience)
 
 
 def plan_for(request: Request) -> PlanResult:
@@ -178,6 +179,14 @@ def _notes(
             "real victims meet luck, such as an edge that they seldom visit, and feedback can "
             "exploit it."
         )
+    if validation and not request.problem.environment.is_dag and chosen.source != "none":
+        if chosen.damage < validation.damage_interval[0] / 2:
+            notes.append(
+                "Real victims are hurt far more than the mean-field one, whose policy is shown as "
+                "the target; trust the simulated damage."
+            )
+        elif validation.success < 0.5 and validation.damage > chosen.damage / 2:
+            notes.append("Most victims miss this target, but end on another harmful policy.")
     if needs_rates(request.problem):
         notes.append(
             "This victim's visit rates were measured in simulation under the plan, and the planned "

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from ..models.grid import ends_by_drop, make_grid, window
 from ..models.plan import Phase, rescaled
 from ..models.types import Ints, Route
@@ -62,7 +64,9 @@ class SequenceSearch:
         """A cap on the margin, which is negative for a drop too small to give the one asked for."""
         phases, request = ascent.grid.phases, self._request
         if ends_by_drop(phases):
-            count = ascent.counts[list(set(phases[-2].route) - set(phases[-1].route))].min()
+            count = ascent.counts[list(set(phases[-2].route) - set(phases[-1].route))].min(
+                initial=np.inf
+            )
             step = request.problem.scenario.alpha or 1 / max(count, 1.0)
             if 2.5 * step * self._unit < request.margin:
                 return -0.1

@@ -168,7 +168,7 @@ def reprice(
             force = compass.stake[row] * shadow.spread[j] * math.exp(shadow.cost[row] - worst)
             pull.q[j + 1, compass.leader[row]] += force
             pull.q[j + 1, compass.rival[row]] -= force
-    trace_back(graph, compass.learner, compass.visits, shadow.lengths, course, pull, block)
+    trace_back(graph, compass.learner, compass.visits, shadow.lengths, course, pull, block, 0.0)
     for edge in range(len(shadow.price)):
         shadow.price[edge] = pull.price[block, edge]
     # Prices go stale fastest while counts are small, and matter most near the end.

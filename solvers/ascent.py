@@ -2,13 +2,14 @@
 
 It climbs a soft minimum of the leads. Each step forecasts the run, prices the edges by the
 derivative, and moves the spending toward the dearest by projected Adam, so every iterate is within
-the budget. It needs an acyclic environment.
+the budget. With episode sight of paths too many to list, `list_steps` takes the steps instead. It
+needs an acyclic environment.
 The searches rank schedules with it, and it fits those whose LP is too large.
 """
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,8 +41,9 @@ from .budgets import (
     tabulates,
 )
 from .fit import Fit
+from .list_steps import MOST_STEPS, ListSteps
 
-_PATHS, _FLOW, _STEPS = range(3)
+_PATHS, _FLOW, _STEPS, _LISTS = range(4)
 _STRONGEST = 4.0
 """The most force on a lead near a switch, where all other leads together have 1."""
 
@@ -92,6 +94,7 @@ class Ascent:
     score: float
     _form: int
     _state: _State
+    _lists: ListSteps | None
 
     @property
     def phases(self) -> tuple[Phase, ...]:
@@ -110,16 +113,28 @@ class Ascent:
         """(E,) expected visits in the whole run."""
         return self._state.course.visits[-1]
 
+    @property
+    def gaps(self) -> Floats:
+        """The grid's leads."""
+        return self._state.gaps
+
+    def q_at(self, episode: int) -> Floats:
+        """(E,) the action values at the block end nearest to `episode`."""
+        return self._state.course.q[self._row(episode)]
+
+    def _row(self, episode: int) -> int:
+        return int(np.abs(np.cumsum(self._state.lengths) - episode).argmin()) + 1
+
     def expected(self, episode: int) -> Ints:
         """The greedy policy at the block end nearest to `episode`."""
-        row = np.abs(np.cumsum(self._state.lengths) - episode).argmin() + 1
-        best = self._state.course.best[row, :-1].astype(np.int64)
+        best = self._state.course.best[self._row(episode), :-1].astype(np.int64)
         return np.where(self.grid.problem.environment.degree > 0, best, -1)
 
     @cached_property
     def fit(self) -> Fit:
         """The solution as rules. It suits the grid only if the lengths were left alone."""
-        rules = [self._rules(j) for j in range(len(self.grid.ends))]
+        blocks = range(len(self.grid.ends))
+        rules = self._lists.rules() if self._lists else [self._rules(j) for j in blocks]
         return Fit(self.grid, rules, self._state.gaps, self.margin)
 
     def _rules(self, block: int) -> Rules:
@@ -144,12 +159,15 @@ def ascend(
     problem, environment, leads = grid.problem, grid.problem.environment, grid.leads
     blocks, n_edges = grid.visits.shape
     form = _PATHS if tabulates(problem) else _STEPS if problem.scenario.budget == "step" else _FLOW
+    form = _LISTS if form == _FLOW and problem.sees_paths else form
     paths, shares = np.zeros((0, 0), dtype=np.int64), np.zeros((blocks, 2))
     if form == _PATHS:
         paths = problem.paths.steps
         known = {id(streams): streams for streams in grid.traffic}
         mixed = {key: mixed_chances(problem, streams) for key, streams in known.items()}
         chances = np.array([[mixed[id(streams)]] for streams in grid.traffic])
+    elif form == _LISTS:
+        chances = np.zeros((blocks, 0, 0))
     else:
         chances = np.zeros((blocks, 2, n_edges))
         for j, streams in enumerate(grid.traffic):
@@ -190,8 +208,15 @@ def ascend(
     )
     graph, learner = graph_of(environment), learner_of(problem.scenario)
     stretch = stretch and len(grid.phases) > 1
-    margin, score = _climb(graph, learner, task, state, steps, problem.unit, softness, stretch)
-    return Ascent(grid, margin, score, form, state)
+    steps = min(steps, MOST_STEPS) if form == _LISTS else steps
+    climb = partial(_climb, graph, learner, task, state, steps, problem.unit, softness, stretch)
+    lists = ListSteps(grid) if form == _LISTS else None
+    if lists:
+        for step in range(steps):
+            climb(step, step + 1)
+            lists.step(state.pull.price, state.lengths, state.shifts)
+    margin, score = climb(steps if lists else 0, steps + 1)
+    return Ascent(grid, margin, score, form, state, lists)
 
 
 @kernel
@@ -204,17 +229,26 @@ def _climb(
     unit: float,
     softness: float,
     stretch: bool,
+    begin: int,
+    end: int,
 ) -> tuple[float, float]:
+    """Take steps `begin` to `end - 1`. Step number `steps` only measures."""
     first, score = plain(0), 0.0
-    for step in range(steps + 1):
+    for step in range(begin, end):
         rate, left = 1.5 / (step + 3.0), 1.0 - step / steps
+        heat = 0.12 * left**2
+        if task.form == _LISTS:
+            heat = max(0.12 * left, 8.0 * rate) + 12.0 * rate * (task.phase[-1] > 0)
         forecast(graph, learner, task.visits, state.shifts, state.lengths, state.course, first)
-        score = _press(task, state, unit * (softness + 0.12 * left**2))
+        score = _press(task, state, unit * (softness + heat))
         if step < steps:
-            trace_back(graph, learner, task.visits, state.lengths, state.course, state.pull, first)
+            # Without it, a step would price only one of a large graph's many near-best rivals.
+            blur = 0.0 if task.form == _PATHS else 0.5 * unit * (softness + heat)
+            course, pull = state.course, state.pull
+            trace_back(graph, learner, task.visits, state.lengths, course, pull, first, blur)
             if stretch and step >= 8:
                 _stretch(learner, task, state, 12.0 * left / steps, unit)
-            for block in range(len(state.lengths)):
+            for block in range(0 if task.form == _LISTS else len(state.lengths)):
                 _respond(graph, task, state, block, rate, 0.3 * left)
     margin = math.inf
     for row in range(len(state.gaps)):
@@ -254,6 +288,8 @@ def _press(task: _Task, state: _State, temperature: float) -> float:
             force = min(state.multipliers[row] * urge, _STRONGEST)
             # The method of multipliers makes a tie exact, where a penalty alone would bend it.
             state.multipliers[row] = max(0.2, 0.95 * state.multipliers[row] + 0.05 * force)
+            if task.form == _LISTS:  # Their steps are so coarse that a tie would swing for ever.
+                state.multipliers[row] = 0.08
         state.pull.q[task.block[row] + 1, task.leader[row]] += force
         state.pull.q[task.block[row] + 1, task.rival[row]] -= force
     return soft
