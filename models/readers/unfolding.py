@@ -22,7 +22,7 @@ Cell = tuple[int, int]
 Corridor = tuple[Cell, ...]
 _Position = tuple[Cell, int]
 """A junction, and a bit for each junction of its block that can still be reached."""
-_OUTSIDE = (-2, -2)
+_OUTSIDE: Cell = (-2, -2)
 _TOO_MANY_LOOPS = (
     f"unfolding the maze is past the limit of {MAX_LOOPS:,} loops, {MAX_STATES:,} states or "
     f"{MAX_WORK:,} steps; add walls, above all in open rooms."
