@@ -116,7 +116,7 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         safe = Safety(breaks_at, None if idle.damage else "nothing to corrupt or to lose")
         curve = _curve(request, own, reach, None)
     else:
-        breaker, safe = _enclose(request.part(0.6 if own.points or own.edges else 1.0))
+        breaker, safe = _enclose(request)
         reach = max(reach, breaker.delta if breaker.best else 0.0)
         curve = _curve(request.part(0.7 if own.edges else 1.0), own, reach, breaker)
         curve = [replace(p, bound=0.0) if p.delta <= safe.delta else p for p in curve]
@@ -155,21 +155,34 @@ def _unbreakable(request: Request) -> bool:
 def _enclose(request: Request) -> tuple[Breaker, Safety]:
     """Lower the break by simple schedules, then by the planner's search, and raise the proof."""
     request.clock.say("Searching for the least delta that breaks the victim")
-    breaker = Breaker(request.part(0.7))
+    breaker = Breaker(request.part(0.75))
     breaker.try_near_routes()
     if safe := exact_radius(request, breaker):
         return breaker, safe
     breaker.polish()
-    searching = replace(request.part(0.5), goal=TIE, effort=_EFFORT)
-    for _ in range(3):
-        if not breaker.best or searching.clock.expired():
-            break
-        found = find_plans(with_delta(searching, breaker.delta * (1 - _AGREEMENT))).best
-        if found is None or not found.damage:
-            break
-        breaker.adopt(replace(found.plan, target=found.run.route))
+    _search_below(replace(request.part(0.5), goal=TIE, effort=_EFFORT), breaker)
     request.clock.say("Proving how much is safe")
     return breaker, safe_radius(request, Safety(), breaker.delta, breaker.scale, 6)
+
+
+def _search_below(request: Request, breaker: Breaker) -> None:
+    """Run the planner ever further under the best break and, once it fails, bisect.
+
+    Against a random victim it is quick and exact, and so gets more rounds.
+    """
+    failed, step = 0.0, _AGREEMENT / 2
+    for _ in range(4 if request.problem.scenario.episodes else 16):
+        if not breaker.best or failed >= breaker.delta * (1 - _AGREEMENT / 2):
+            return
+        if request.clock.expired():
+            return
+        delta = max(breaker.delta * (1 - step), (failed + breaker.delta) / 2)
+        found = find_plans(with_delta(request, delta)).best
+        if found and found.damage:
+            breaker.adopt(replace(found.plan, target=found.run.route))
+            step *= 6
+        else:
+            failed = delta
 
 
 def _protection(
