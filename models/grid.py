@@ -16,6 +16,9 @@ from .types import Floats, Ints, Route
 SLIVER = 2e-6
 """The lead, in units of B, that settles a switch: just above the solvers' tolerance."""
 
+_SLIGHT = 1e-5
+"""The weight on either side of a drop: it has no tie, and no more room than one episode's shift."""
+
 Behaviour = Callable[[int, int], Traffic]
 """Gives the traffic between two episodes, for a victim that is not ε-greedy."""
 
@@ -136,8 +139,9 @@ def make_grid(
             for route in (*(route for route, _ in near), phases[now].route):
                 policy = environment.with_route(policy, route)
             if end == scenario.total and (firm or drop):
-                # A drop has no tie to time, and can give no more lead than one episode's shift.
-                near = [(route, 1.0 if firm or w else 1 / reach / 10) for route, w in near]
+                near = [(route, 1.0 if firm or w else _SLIGHT) for route, w in near]
+            elif drop and end == scenario.total - 1:
+                near = [(route, _SLIGHT if route == phases[-1].route else w) for route, w in near]
             final = floor if end == scenario.total else 0.0
             block_rows = _block_leads(problem.environment, phases[now].route, tuple(near))
             rows.append(_placed(block_rows, j, final, problem.unit))

@@ -127,7 +127,9 @@ def certify(
             return found
         kept = replay(fit.plan, behaviour=grid.kept_traffic)
         missed = grid.leads.gaps(kept.q_at(grid.ends)) - fit.gaps
-        strays = set(_strays(grid, run).tolist()) - set(grid.ends.tolist())
+        switches = problem.scenario.warm + np.cumsum([phase.episodes for phase in run.phases])
+        strays = {*_strays(grid, run)[:8].tolist(), *switches[: len(phases)].tolist()}
+        strays -= set(grid.ends.tolist())
         if np.abs(missed).max(initial=0) > 1e-4 * problem.unit:
             error = missed if error is None else error + missed
         elif strays:

@@ -47,8 +47,14 @@ class Fit:
             return rule
         stray = problem.corruptible.copy()
         stray[list(route)] = False
+        nearby = [j for j in (block - 1, block + 1) if 0 <= j < len(self.rules) and grid.route(j)]
         if isinstance(rule, StepShares) and problem.scenario.budget == "episode":
-            return StepShares(np.array([0.0 * stray, np.where(stray, -1.0, rule.shares[1])]))
+            shares = np.array([0.0 * stray, np.where(stray, -1.0, rule.shares[1])])
+            for j in nearby:
+                if isinstance(other := self.rules[j][0], StepShares):
+                    edges = [edge for edge in grid.route(j) if stray[edge]]
+                    shares[:, edges] = other.shares[1, edges]
+            return StepShares(shares)
         if not isinstance(rule, PathTable):
             return rule
         steps = problem.paths.steps
@@ -56,9 +62,8 @@ class Fit:
         along = np.append(counts, np.inf)[steps]
         shifts = np.zeros(steps.shape)
         shifts[np.arange(len(steps)), along.argmin(axis=1)] = -1.0 * np.isfinite(along.min(axis=1))
-        for j in (block - 1, block + 1, block):
-            if 0 <= j < len(self.rules) and grid.route(j):
-                row, table = problem.paths.index(grid.route(j)), self.rules[j][0]
-                if isinstance(table, PathTable):
-                    shifts[row] = table.shifts[row]
+        for j in (*nearby, block):
+            if isinstance(table := self.rules[j][0], PathTable):
+                row = problem.paths.index(grid.route(j))
+                shifts[row] = table.shifts[row]
         return PathTable(shifts)
