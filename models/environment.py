@@ -62,7 +62,7 @@ class Environment:
         )
 
     def __hash__(self) -> int:
-        return hash((self.states, self.actions))
+        return hash((self.states[:50], self.n_edges))
 
     def __repr__(self) -> str:
         return f"Environment({self.n_states} states, {self.n_edges} edges)"
@@ -148,6 +148,8 @@ class Environment:
 
     def route(self, policy: Ints) -> Route:
         """The edges that an episode can take under `policy`, in the order of their states."""
+        if self.is_dag:
+            return self._path(policy)
         seen = set(np.flatnonzero(self.start).tolist())
         pending = list(seen)
         seen.add(self.n_states)
@@ -162,6 +164,14 @@ class Environment:
             seen |= fresh
             pending += fresh
         return tuple(sorted(edges))
+
+    def _path(self, policy: Ints) -> Route:
+        following, states, state = self.onward[policy].tolist(), [], 0
+        while state < len(following):
+            states.append(state)
+            state = following[state]
+        edges = policy[states]
+        return tuple(edges[np.logical_and.accumulate(edges >= 0)].tolist())
 
     def with_route(self, policy: Ints, route: Route) -> Ints:
         """A copy of `policy` that takes the edges of `route`."""

@@ -168,7 +168,7 @@ def _warm_cuts(problem: Problem, fine: bool) -> list[int]:
     if scenario.learner == "average":
         return [blind]
     visits = mean_visits(traffic(problem, None, 1.0))
-    first = min(0.5 / float(np.median(visits)), blind / 8)
+    first = min(0.5 / float(np.median(visits[visits > 0])), blind / 8)
     ratio = 1.6 if fine else 2.2
     count = min(int(np.log(blind / max(first, 1 / 8)) / np.log(ratio)) + 1, 14)
     cuts = np.geomspace(max(first, 1 / 8), blind, max(count, 1) + 1).round().astype(int).tolist()

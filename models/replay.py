@@ -20,8 +20,8 @@ from .types import Floats, Ints, Route
 _RESOLUTION = 2500
 """Up to twice this many episodes go one by one; later ones in steps of this fraction of the run."""
 _TRAFFIC_WORK = 3e7
-"""Outcomes × steps that a run with loops may spend on new traffic. Where the greedy policy changes
-faster than that allows, the victim keeps each one for several episodes."""
+"""Outcomes × steps that a run with loops, or a very deep one, may spend on new traffic. Where the
+greedy policy changes faster than that allows, the victim keeps each one for several episodes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +63,7 @@ def replay(
     q, estimates, phases = [], [], []
     now, policy, changes = 0, problem.optimum.policy, 0
     work = environment.truncates * environment.depth * len(environment.target)
+    work += 25 * environment.depth * (environment.depth > 200)
     pace = scenario.total * work / _TRAFFIC_WORK
     for stop in sorted(stops):
         j, begin, known = int(np.searchsorted(ends, stop)), now, {}

@@ -11,6 +11,7 @@ from .candidates import Candidate
 from .request import Request
 from .validation import CHOOSING, share_interval
 
+_NO_SCORES = np.zeros((2, 0))
 _FIRST_ROUND = 48
 _ROUND_STEPS = 3e6
 """Where trials are long, a first round is cut down to about this many steps."""
@@ -39,10 +40,12 @@ def race(request: Request, candidates: Sequence[Candidate], rounds: int) -> Cand
             break
         table: dict[Candidate, Floats] = {}
         for candidate in running:
-            if table and request.clock.expired():
-                break
-            table[candidate] = gains(request, candidate, first_round(request) * 3**round_)
-        if len(table) < len(running) and round_:
+            trials = first_round(request) * 3**round_
+            if (done := _done(request, candidate)) < trials and request.clock.expired():
+                trials = done
+            if trials:
+                table[candidate] = gains(request, candidate, trials)
+        if not table:
             break
         shared = min(map(len, table.values()))
         table = {candidate: row[:shared] for candidate, row in table.items()}
@@ -75,9 +78,13 @@ def gains(request: Request, candidate: Candidate, trials: int) -> Floats:
     return damage - 5 * candidate.damage * max(0.0, wanted - float(success.mean()))
 
 
+def _done(request: Request, candidate: Candidate) -> int:
+    return candidate.scores.get(request.run.seed, _NO_SCORES).shape[1]
+
+
 def _scores(request: Request, candidate: Candidate, trials: int) -> Floats:
     seed = request.run.seed
-    known = candidate.scores.get(seed, np.zeros((2, 0)))
+    known = candidate.scores.get(seed, _NO_SCORES)
     if (done := known.shape[1]) < trials:
         more = run_trials(
             candidate.plan, trials - done, seed, stream=CHOOSING, first=done, clock=request.clock

@@ -152,7 +152,10 @@ class _Contest:
         """The tightest bound that a search found, or else one of its own."""
         found = [result.bound for result in self._searches.values()]
         if not found:
-            found = [damage_bound(self._request.problem, self._fresh("bound").backend)]
+            request = self._fresh("bound")
+            found = [damage_bound(request.problem, request.backend)]
+            if request.clock.ran_out:
+                self._cut_short.append("bound")
         best = min(found, key=lambda bound: bound.damage)
         return replace(best, damage=tidy(best.damage))
 

@@ -35,7 +35,8 @@ class Tuner:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._made: dict[Recipe, Candidate | None] = {}
-        self._steers = request.problem.sees_paths or request.problem.scenario.sight == "episode"
+        problem = request.problem
+        self._steers = problem.environment.is_dag and problem.scenario.sight == "episode"
 
     def tune(self, schedules: Sequence[Ascent]) -> list[Candidate]:
         """A verified candidate for each schedule that has one."""

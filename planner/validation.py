@@ -43,7 +43,7 @@ def share_interval(hits: Floats) -> Interval:
     centre = share + _Z**2 / (2 * n)
     half = _Z * math.sqrt(share * (1 - share) / n + _Z**2 / (4 * n * n))
     low, high = ((centre + sign * half) / (1 + _Z**2 / n) for sign in (-1, 1))
-    return tidy(max(0.0, low)), tidy(min(1.0, high))
+    return round(max(0.0, low), 12), round(min(1.0, high), 12)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from .script import new_memory, script_of
 from .training import Desk, Record, Stage, train
 
 MAX_EPISODE_TRIALS = 10**11
-_LEAST_TRIALS = 4
+_LEAST_TRIALS = 2
 _BATCH_STEPS = 1_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
 

@@ -21,9 +21,10 @@ from .table import find_header, read_table
 from .text import read_text
 
 if TYPE_CHECKING:
+    from gymnasium import Env
     from networkx import DiGraph
 
-Source: TypeAlias = "Environment | str | PathLike[str] | DiGraph[Any]"
+Source: TypeAlias = "Environment | str | PathLike[str] | DiGraph[Any] | Env[Any, Any]"
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -58,10 +59,14 @@ def _read(source: Source, start: str | None) -> Environment:
             source.transitions(), start, source.discount, source.step_limit, source.layout
         )
     if not isinstance(source, str | PathLike):
+        if hasattr(source, "unwrapped"):
+            from .gym import from_gym
+
+            return from_gym(source, start)
         if not hasattr(source, "is_directed"):
             raise InputError(
                 f"The environment is of type {type(source).__name__}; give a file name, "
-                "example:NAME, gym:ID or a networkx.DiGraph."
+                "example:NAME, gym:ID, a networkx.DiGraph or a Gymnasium environment."
             )
         with _naming("The networkx graph"):
             return environment_of(read_networkx(source), start)
