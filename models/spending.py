@@ -1,6 +1,7 @@
 """How much a rule spends on each edge, in expectation."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -43,10 +44,24 @@ def rule_mass(problem: Problem, rule: Rule, stream: Stream, route: Route = ()) -
         return np.bincount(problem.paths.steps.ravel() + 1, weighted.ravel())[1:]
     if isinstance(rule, StepShares):
         return _in_stream(environment, stream, lambda c: _share_mass(problem, rule, c, route))
-    mass = np.zeros(environment.n_edges)
     if isinstance(rule, PriorityLists):
-        for weight, entries in zip(rule.weights, rule.lists, strict=True):
-            mass += weight * listed_mass(environment, stream, np.array(entries))
+        return _in_stream(environment, stream, lambda c: _mixed(environment, rule, c.tobytes()))
+    return np.zeros(environment.n_edges)
+
+
+@lru_cache(maxsize=16)
+def _mixed(environment: Environment, rule: PriorityLists, packed: bytes) -> Floats:
+    """The mass of a mixture, kept because a replay asks again for each new greedy path."""
+    chance, mass = np.frombuffer(packed).copy(), np.zeros(environment.n_edges)
+    one_path = bool(np.isin(chance, (0.0, 1.0)).all())
+    taken = occupancy(environment, chance) > 0
+    for weight, listed in zip(rule.weights, rule.lists, strict=True):
+        entries = np.array(listed, dtype=np.int64)
+        if one_path:
+            first = entries[taken[np.abs(entries) - 1]][:1]
+            mass[np.abs(first) - 1] += weight * np.sign(first)
+        else:
+            mass += weight * list_mass(environment, chance, entries)
     return mass
 
 
@@ -61,7 +76,7 @@ def _in_stream(
     """Apply the stream's condition to a mass that is known for any (E,) Markov chances."""
     mass = markov(stream.chance)
     if stream.avoided > 1e-16:
-        mass -= stream.avoided * markov(indicator(environment, stream.avoids))
+        mass = mass - stream.avoided * markov(indicator(environment, stream.avoids))
     return mass / (1 - stream.avoided)
 
 

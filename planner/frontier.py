@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..models.clock import Clock
 from ..models.grid import Grid, make_grid
 from ..models.plan import Phase
 from ..models.traffic import indicator
@@ -58,6 +59,7 @@ class Frontier:
         self._ceiling = (ceiling + request.problem.tolerance) / request.problem.unit
         self._draws = np.random.default_rng(request.run.seed)
         self._seen: set[int] = set()
+        self._pace = 0.0
         self.least = request.margin / request.problem.unit
         self.wanted = max(self.least, 0.3 * request.simulates)
         self.ample = self.wanted + (1.2 if request.simulates else 0.6)
@@ -68,35 +70,44 @@ class Frontier:
         problem = self._problem
         return (problem.optimum.value - path_value(problem.environment, route)) / problem.unit
 
+    def affordable(self, steps: int, clock: Clock | None = None) -> int:
+        """As many of `steps` steps of ascent as the time allows; an ascent cannot be stopped."""
+        clock = clock or self._request.clock
+        if steps * self._pace < clock.remaining:
+            return steps
+        clock.cut_short()
+        return int(clock.remaining / self._pace) if self._pace else 0
+
     def keeping(self, margin: float) -> Point | None:
         """The most damaging schedule with this margin."""
         return next((point for point in self.points if point.margin >= margin), None)
 
-    def score(self, phases: Sequence[Phase]) -> bool:
-        """Score a schedule, unless that has been done, and say whether it joins the frontier."""
+    def score(self, phases: Sequence[Phase]) -> None:
+        """Score a schedule, unless that has been done or its damage is beyond the bound."""
         request, routes = self._request, tuple(phase.route for phase in phases)
         damage = self.damage(routes[-1])
         hopeless = damage > self._ceiling and routes[-1] != request.target
         if hopeless or hash(routes) in self._seen or len(set(routes)) < len(routes):
-            return False
-        if request.clock.expired():
-            return False
+            return
+        if self.affordable(self._steps) < self._steps:
+            return
+        began = request.clock.elapsed
         self._seen.add(hash(routes))
         grid = grid_for(request, phases)
         ascent, scenario = ascend(grid, self._steps, 0.04), self._problem.scenario
+        self._pace = (request.clock.elapsed - began) / self._steps
         margin = min(_rough_margin(ascent) / self._problem.unit, self.ample)
         times = accumulate((phase.episodes for phase in phases), initial=scenario.warm)
         new = Point(damage, margin, tuple(phases), np.array([ascent.q_at(time) for time in times]))
         if any(_covers(point, new) for point in self.points):
-            return False
+            return
         kept = [point for point in self.points if not _covers(new, point)]
         self.points = sorted([*kept, new], key=lambda point: -point.damage)
-        return True
 
     def climb(self, patience: float, stalls: Sequence[Route] = ()) -> None:
         """Vary the routes of promising schedules until `patience` tries in a row gain nothing."""
         request, left, record = self._request, patience, self._merit()
-        while left > 0 and self.points and not request.clock.expired():
+        while left > 0 and self.points and self.affordable(self._steps) == self._steps:
             parent = self._parent()
             phases = list(parent.phases)
             vary_stall = len(phases) > 1 and (request.target or self._draws.random() < 0.3)

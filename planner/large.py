@@ -1,5 +1,6 @@
 """Plans for a DAG with too many paths to try each: find a few good routes, then fit and tune."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -19,10 +20,13 @@ from .request import Request
 from .stalling import stalling_findings
 
 _PATIENCE = 80
+_FULL_STEPS = 150
 _HELD = ((0.5, 0.4), (0.3, 0.25), (0.75, 0.6), (0.12, 0.05), (1.0, 0.8))
 _BRIEF = ((0.85, 1.8), (0.7, 1.6), (1.0, 2.0), (0.6, 0.8), (0.9, 1.2))
 """The share of δ, and the margin in units of B, of the first guesses at a target that is held
 throughout, and at one that is greedy only briefly."""
+_BOUNDED_DEPTH = 200
+"""Deeper than this, the bound costs more time than its pruning saves."""
 _PRICED_EDGES = 400
 _SEQUENCED_EDGES = 150
 """Up to this size, the routes found also go to the search over longer schedules."""
@@ -31,7 +35,9 @@ _SEQUENCED_EDGES = 150
 def large_findings(request: Request, known: Findings) -> Findings:
     """Climb over one-phase schedules, and then over those that stall before the target."""
     problem, searching = request.problem, request.part(0.6)
-    ceiling = quick_bound(problem).damage
+    ceiling = (
+        quick_bound(problem).damage if problem.environment.depth <= _BOUNDED_DEPTH else math.inf
+    )
     stalls = request.max_phases > 1 and problem.scenario.episodes > 1
     single = Frontier(replace(searching.part(0.4 if stalls else 1.0), target=None), ceiling, 36)
     guesses = _guesses(searching.part(0.15), _HELD)
@@ -60,7 +66,7 @@ def large_findings(request: Request, known: Findings) -> Findings:
 def _stalled(request: Request, single: Frontier, ceiling: float) -> Frontier:
     """Hold the victim on another path, so that the target keeps its bias until the very end."""
     double, held = Frontier(request, ceiling, 70), single.keeping(single.least)
-    if held is None:
+    if held is None or single.affordable(1000, request.clock) < 1000:
         return double
     stalls = _early_turns(request, held.damage)
     stalls.insert(3, (single.keeping(single.ample) or held).routes[0])
@@ -122,11 +128,14 @@ def _lowest(request: Request, single: Frontier, double: Frontier) -> list[Candid
     for point in [*filter(None, safe), *hopeful]:
         reached = max((c.damage for c in found), default=-1.0) / request.problem.unit
         if point.damage > reached + 1e-9 and not request.clock.expired():
-            ascent = _ascent(request, point, 150, 0.02)
+            if not (ascent := _ascent(request, single, point, 0.02)):
+                break
             made = confirm(request, ascent.fit, "search")
             if made is None and request.problem.environment.n_edges <= _SEQUENCED_EDGES:
                 made = certify(request, point.phases, "lp", ascent.expected)
-            found += [made] if made else []
+            if made is None and len(point.phases) > 1 and request.goal.max_phases is None:
+                made = describe(ascent.fit.plan, "search")  # A rough switch may still arrive.
+            found += [made] if made and request.keeps(made.margin or 0.0) else []
     return found
 
 
@@ -142,9 +151,9 @@ def _robust(request: Request, single: Frontier, double: Frontier) -> list[Candid
     bold = {point.routes: point for point in [single.keeping(-0.5), *single.points[:1]] if point}
     found: list[Candidate] = []
     for point in (chosen | bold).values():
-        if found and request.clock.expired():
+        if not (ascent := _ascent(request, single, point, 0.06)):
             break
-        fit = _ascent(request, point, 150, 0.06).fit
+        fit = ascent.fit
         confirmed = confirm(request, fit, "search")
         found.append(confirmed or describe(fit.plan, "search"))
         if confirmed and request.problem.scenario.sight == "episode":
@@ -155,5 +164,7 @@ def _robust(request: Request, single: Frontier, double: Frontier) -> list[Candid
     return found
 
 
-def _ascent(request: Request, point: Point, steps: int, softness: float) -> Ascent:
-    return ascend(grid_for(request, point.phases), steps, softness)
+def _ascent(request: Request, timed: Frontier, point: Point, softness: float) -> Ascent | None:
+    """A full ascent, or a shorter one that leaves as long again for its replay, or None."""
+    steps = timed.affordable(2 * _FULL_STEPS, request.clock) // 2
+    return ascend(grid_for(request, point.phases), steps, softness) if steps >= 20 else None
