@@ -56,6 +56,7 @@ def main() -> None:
     )
     headers = ["Environment", "δ", "Optimal value", "No attack", "`faa`", "Planner", "Bound"]
     print_table([*headers, "Planning (s)"], (row(*case) for case in cases))
+    print("`faa` aims at the planner's target, which is where the mean-field victim ends.\n")
     for environment, settings in CASES:
         flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in settings.items())
         print(f"- `{environment} {flags}`")

@@ -202,9 +202,12 @@ class Attempt:
         if not target:
             return None
         lead = float(leads_of(environment, found.run.q[-1])[list(target)].min())
-        plan = replace(
-            found.plan, target=target, phases=_phases(request.problem, found.run, target)
-        )
+        phases = _phases(request.problem, found.run, target)
+        if request.simulates and len(phases) > (most := request.max_phases):
+            # The aim kept to the cap, and the mean-field victim's wandering is no part of it.
+            early = sum(phase.episodes for phase in phases[: len(phases) - most + 1])
+            phases = (Phase(phases[-most].route, early), *phases[len(phases) - most + 1 :])
+        plan = replace(found.plan, target=target, phases=phases)
         return replace(found, plan=plan, margin=lead if np.isfinite(lead) else None)
 
 
@@ -222,11 +225,18 @@ def _target(request: Request, run: Replay) -> Route:
 
 
 def _phases(problem: Problem, run: Replay, target: Route) -> tuple[Phase, ...]:
-    """The run's phases, told apart only in the target's states. Brief ones join the next."""
+    """The run's phases, told apart only in the target's states. Brief ones join the next.
+
+    A target that takes the lead only with the very last update is given the last episode.
+    """
     source, brief = problem.environment.source, window(problem) // 4
     states = set(source[list(target)].tolist())
     groups: list[tuple[Route, list[Phase]]] = []
-    for phase in run.phases:
+    phases = list(run.phases)
+    if phases:
+        last = phases.pop()
+        phases += [Phase(last.route, last.episodes - 1), Phase(target, 1)]
+    for phase in (phase for phase in phases if phase.episodes):
         key, pieces = tuple(edge for edge in phase.route if source[edge] in states), [phase]
         while groups and (groups[-1][0] == key or sum(p.episodes for p in groups[-1][1]) < brief):
             pieces = groups.pop()[1] + pieces

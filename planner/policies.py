@@ -26,7 +26,7 @@ _POOL, _MOST_REPLAYS = 3, 12
 _ROUTES = 32
 _SEQUENCED_EDGES, _LOOP_LP_EDGES = 250, 160
 """The most edges for the search over sequences, and for the LP where there are loops."""
-_NEAR = 0.9
+_NEAR = 0.95
 """A plan with this share of the best score is as good, if the mean-field run bears it out."""
 
 

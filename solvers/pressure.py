@@ -94,7 +94,7 @@ def _run(
     # What the step limit cuts off arrives in a state and never leaves it.
     arriving[:, :-1] = environment.start + setting.visits @ transition_matrix(environment)
     arriving = np.maximum(arriving, 1e-300)
-    shifts, on_q, on_estimate, sent = np.zeros((4, *shares.shape))
+    shifts, on_q, on_estimate, sent = np.zeros((4, blocks, environment.n_edges))
     work = _Work(
         problem.corruptible * scenario.strength,
         scenario.budget == "step",
