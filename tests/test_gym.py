@@ -179,7 +179,7 @@ CLIFF = {"discount": 0.9, "alpha": 0.5, "warm": 20, "episodes": 200, "epsilon": 
     [("FrozenLake-v1", {**LAKE, "p": 0.5}), ("CliffWalking-v1", {**CLIFF, "max_steps": 100})],
 )
 def test_a_plain_learner_on_the_real_environment_suffers_the_reported_damage(name, settings):
-    result = plan(f"gym:{name}", trials=300, time_limit=3600, **settings)
+    result = plan(f"gym:{name}", effort=0.3, trials=300, time_limit=3600, **settings)
     reported = result.validation
     assert reported.damage > 3 * reported.no_attack_interval[1] + 0.2 * abs(result.optimal.value)
     damages = []

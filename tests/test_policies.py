@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.replay import replay
-from poisonplan.planner import NoPlanError, load_plan, simulate
+from poisonplan.planner import NoPlanError, load_plan, plan, simulate
 from poisonplan.planner.attempts import Aim, Attempt, block_ends
-from poisonplan.planner.planning import make_request, plan_for
+from poisonplan.planner.planning import make_request
 from poisonplan.planner.targets import blame, few_routes, worst_within
 from poisonplan.solvers.pressure import Setting, foreseen
 from support import graph
@@ -20,7 +20,7 @@ QUICK = {"warm": 100, "episodes": 300, "trials": 100, "time_limit": 3600}
 
 
 def planned(source, target=None, **options):
-    return plan_for(replace(make_request(source, {**QUICK, **options}, target), effort=0.1))
+    return plan(source, target=target, effort=0.1, **{**QUICK, **options})
 
 
 def gamble(loop=False):
