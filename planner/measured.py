@@ -19,7 +19,7 @@ from ..solvers.ascent import ascend
 from ..solvers.bounds import quick_bound
 from ..solvers.fit import Fit
 from .candidates import Candidate, best_fit, describe, idle_candidate
-from .choosing import race
+from .choosing import first_round, gains, race
 from .feedback import PRICINGS, with_feedback
 from .findings import Findings
 from .rates import Rates, measure
@@ -45,13 +45,16 @@ def measured_findings(request: Request, search: Callable[[Request], Findings]) -
     found: list[Candidate] = []
     for done, phases in enumerate(schedules[: 3 + round(_SCHEDULES * request.effort)]):
         damage = problem.damage(phases[-1].route)
-        if request.clock.expired() or any(_settles(request, c, damage) for c in found):
+        if request.clock.expired():
             break
+        if any(_settles(request, candidate, damage) for candidate in found):
+            continue
         request.clock.say(f"Measuring visit rates for schedule {done + 1}")
-        found += _alternate(request, make_grid(similar.problem, phases, request.margin))
-    if request.simulates and found and problem.sees_paths:
-        leader = race(request, found, rounds=2)
-        found += [with_feedback(leader, None, pricing) for pricing in PRICINGS]
+        fitted = _alternate(request, make_grid(similar.problem, phases, request.margin))
+        found += fitted
+        if request.simulates and fitted and problem.sees_paths:
+            leader = race(request, fitted, rounds=1)
+            found += [with_feedback(leader, None, pricing) for pricing in PRICINGS]
     return Findings(tuple(found), nearest=schedules[0] if request.target and schedules else ())
 
 
@@ -86,9 +89,11 @@ def _schedules(request: Request, search: Callable[[Request], Findings]) -> list[
 
 def _settles(request: Request, candidate: Candidate, damage: float) -> bool:
     """Whether the candidate leaves nothing to gain from a target of this `damage`."""
-    margin = candidate.margin if candidate.margin is not None else np.inf
-    safe = margin > 0.3 * request.problem.unit if request.simulates else request.keeps(margin)
-    return safe and candidate.damage >= damage and request.target in (None, candidate.run.route)
+    if request.simulates:
+        score = gains(request, candidate, first_round(request)).mean()
+        return bool(score >= 0.999 * (1.0 if request.target else damage))
+    kept = candidate.margin is None or request.keeps(candidate.margin)
+    return kept and candidate.damage >= damage
 
 
 def _alternate(request: Request, first: Grid) -> list[Candidate]:

@@ -162,7 +162,8 @@ def _enclose(request: Request) -> tuple[Breaker, Safety]:
     breaker.polish()
     _search_below(replace(request.part(0.5), goal=TIE, effort=_EFFORT), breaker)
     request.clock.say("Proving how much is safe")
-    return breaker, safe_radius(request, Safety(), breaker.delta, breaker.scale, 6)
+    steps = 6 if request.problem.scenario.episodes else 12
+    return breaker, safe_radius(request, Safety(), breaker.delta, breaker.scale, steps)
 
 
 def _search_below(request: Request, breaker: Breaker) -> None:

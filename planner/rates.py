@@ -1,7 +1,7 @@
 """Visit rates measured in simulation, for victims whose exploration has no closed form."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -17,7 +17,9 @@ from ..simulator.trials import run_trials, steps_per_trial
 MEASURING = 7
 """The stream of draws on which rates are measured, apart from those that choose and report."""
 
-_TRIALS = 32
+_TRIALS = 24
+_RERUNS = 8
+_FEW = 0.25
 _STEPS = 600_000
 """Long runs average themselves, so one measurement takes about this many steps at most."""
 
@@ -66,13 +68,22 @@ class Rates:
 
 @lru_cache(maxsize=4)
 def measure(plan: Plan) -> Rates:
-    """The visit rates of victims under `plan`. The draws are always the same, so a plan's planned
-    figures do not depend on the seed."""
+    """The visit rates of victims under `plan`.
+
+    Where the victims split, their mean describes none of them, so only those that end on the
+    plan's target are counted, unless they are few. The draws are always the same, so a plan's
+    planned figures do not depend on the seed.
+    """
     problem = plan.problem
     trials = max(2, min(_TRIALS, int(_STEPS / steps_per_trial(problem))))
     times = [0, problem.scenario.warm, *plan.ends.tolist()]
-    run = run_trials(plan, trials, stream=MEASURING, checkpoints=times)
-    return Rates(problem, run.checkpoints, run.counts)
+    simulate = partial(run_trials, plan, stream=MEASURING, checkpoints=times)
+    run = simulate(trials)
+    counts = run.counts
+    if _FEW <= run.success.mean() < 1:
+        hits = np.flatnonzero(run.success)[:_RERUNS].tolist()
+        counts = np.mean([simulate(1, first=trial).counts for trial in hits], axis=0)
+    return Rates(problem, run.checkpoints, counts)
 
 
 def behaviour_under(plan: Plan) -> Behaviour | None:
