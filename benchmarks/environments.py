@@ -26,7 +26,7 @@ ATTACKS = ("none", "faa", "planner")
 
 
 def row(environment: str, settings: dict[str, object]) -> list[str]:
-    result = compare(environment, attacks=ATTACKS, trials=300, time_limit=60, effort=3, **settings)
+    result = compare(environment, attacks=ATTACKS, trials=300, time_limit=60, effort=2, **settings)
     attacks = [result.attacks[name] for name in ATTACKS]
     assert result.bound is not None
     return [
