@@ -11,6 +11,7 @@ from ..models.replay import replay
 from ..models.rules import IDLE
 from .backend import Backend
 from .box import average_box, q_box
+from .ranges import least_warm_visits
 from .reachability import reachability_applies, reachability_bound
 from .selection import random_victim_bound
 from .worst_policy import worst_damage
@@ -37,9 +38,20 @@ def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bo
     damage, method = random_victim_bound(problem, backend), "edge selection"
     if damage is None and reachability_applies(problem):
         damage, method = reachability_bound(problem, backend, reached), "reachability"
+    if damage is None:
+        damage, method = _short_run_bound(problem, backend), "edge selection with a wider budget"
     if damage is None or damage >= box.damage - problem.tolerance:
         return box
     return _named(problem, damage, method)
+
+
+def _short_run_bound(problem: Problem, backend: Backend) -> float | None:
+    """After a long warm start, the later episodes of `average` can only add a little budget."""
+    scenario, visits = problem.scenario, least_warm_visits(problem)
+    if not 0 < scenario.episodes <= visits or scenario.budget == "step":
+        return None
+    delta = scenario.delta * (1 + scenario.episodes / visits)
+    return random_victim_bound(problem.changed(episodes=0, delta=delta), backend)
 
 
 def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:

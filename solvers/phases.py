@@ -30,6 +30,7 @@ from ..models.types import Flags, Floats, Route
 from ..models.values import solve, transition_matrix
 from .backend import Backend, Status
 from .budgets import Budget, piece_for, tabulates
+from .ranges import least_warm_visits
 from .relaxation import regrets
 from .schedule import pick
 
@@ -54,9 +55,9 @@ def is_modelled(problem: Problem) -> bool:
     scenario = problem.scenario
     if (scenario.learner, scenario.explore) != ("average", "path"):
         return False
-    visited = scenario.warm * mean_visits(traffic(problem, None, 1.0)).min() >= 1
+    visited = least_warm_visits(problem) >= 1
     greedy = max(scenario.epsilon, scenario.epsilon_final or 0) <= 1 - 1 / problem.paths.count
-    return bool(visited) and greedy and (tabulates(problem) or scenario.budget == "step")
+    return visited and greedy and (tabulates(problem) or scenario.budget == "step")
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,11 @@ def reward_range(problem: Problem) -> Floats:
     return problem.environment.reward + SIDES * problem.scenario.strength * problem.corruptible
 
 
+def least_warm_visits(problem: Problem) -> float:
+    """The expected visits of the rarest edge in the warm start."""
+    return float(problem.scenario.warm * mean_visits(traffic(problem, None, 1.0)).min())
+
+
 def shrunk(means: Floats, counts: Floats) -> Floats:
     """The range of sum / max(1, count)."""
     ends = means[:, None] * np.minimum(counts, 1.0)
@@ -101,12 +106,9 @@ class Rates:
 
 
 class Span(NamedTuple):
-    """Episodes up to `end`: the ranges of their `visits` in all, of the Q that they act on
-    (`during`), and of the `counts` and `q` that they leave."""
+    """Episodes up to `end`: the ranges of the `counts` and `q` that they leave."""
 
     end: int
-    visits: Floats
-    during: Floats
     counts: Floats
     q: Floats
 
@@ -144,12 +146,15 @@ class _Means:
     def _highest_means(self) -> Floats:
         """The highest mean gives most weight to the samples above it, and least to the rest."""
         samples, visits = self.samples[: self.blocks], self.visits[: self.blocks]
-        level = SIDES * self.means
-        for _ in range(2):
-            above = samples - level
-            weights = np.where(above > 0, visits[:, 1:], visits[:, :1])
-            excess, start = (weights * above).sum(axis=0), level
-            level = level + excess / np.maximum(weights.sum(axis=0), 1e-300)
+
+        def excess_over(level: Floats) -> tuple[Floats, Floats]:
+            weights = np.where(samples > level, visits[:, 1:], visits[:, :1])
+            return (weights * (samples - level)).sum(axis=0), weights.sum(axis=0)
+
+        # One step of Newton's method, and then one that cannot fall short.
+        excess, count = excess_over(SIDES * self.means)
+        start = SIDES * self.means + excess / np.maximum(count, 1e-300)
+        excess, _ = excess_over(start)
         count = np.where(excess > 0, self.counts[0], self.counts[1])
         return start + np.divide(excess, count, np.full_like(excess, np.inf), where=count > 1e-100)
 
@@ -170,7 +175,7 @@ def propagate(problem: Problem, ends: list[int], clock: Clock) -> Iterator[Span]
     environment, scenario = problem.environment, problem.scenario
     averages, rewards = scenario.learner == "average", reward_range(problem)
     history = np.zeros((2, len(ends), *rewards.shape))
-    state = _Means(scenario.alpha, 0 * rewards, 0 * rewards, *history)
+    state = _Means(scenario.alpha, 0 * rewards, 0 * rewards, history[0], history[1])
     rates, q, begin = Rates(problem), 0 * rewards, 0
     passes = _WORK / (len(environment.target) + _OVERHEAD) / (30 if averages else 1)
 
@@ -179,7 +184,7 @@ def propagate(problem: Problem, ends: list[int], clock: Clock) -> Iterator[Span]
         return np.array([solve(environment, r).q for r in estimates]) if averages else estimates
 
     for end in ends:
-        during, samples = q, rewards
+        during, samples, visits = q, rewards, 0 * rewards
         # After n rounds, `during` holds for the block's first n + 1 episodes.
         for remaining in reversed(range(end - begin)):
             if (passes := passes - 1) < 0 or clock.expired():
@@ -199,4 +204,4 @@ def propagate(problem: Problem, ends: list[int], clock: Clock) -> Iterator[Span]
             during = during + SIDES * np.where(growth > 0, 1.02 * growth + slack(problem), 0.0)
         state.add(samples, visits)
         q, begin = action_values(state.means, state.counts), end
-        yield Span(end, visits, during, state.counts, q)
+        yield Span(end, state.counts, q)

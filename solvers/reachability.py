@@ -15,12 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.problem import Problem
-from ..models.traffic import mean_visits, path_chances, traffic
+from ..models.traffic import path_chances, traffic
 from ..models.types import Floats
 from .backend import Backend
 from .box import box_leaders, lists_paths
 from .leading import Answer, LeadTest, Question, Stall
-from .ranges import epsilon_range, reward_range
+from .ranges import epsilon_range, least_warm_visits, reward_range
 
 _LONG, _SHORTER = 0.01, 0.7
 """The least fraction of the run that counts as a long stall, and the factor that caps one."""
@@ -30,7 +30,7 @@ again."""
 _STALL_WORK = (1.4e7, 3e5, 3e5, 3e5)
 """The work for the longest stall of an example, and for each of the next."""
 _MAX_BIASES = 4000
-_MAX_STEPS = 6000
+_MAX_STEPS = 2000
 _STRIDES = 2500
 """A replay moves by one episode, or by at most this fraction of the run."""
 
@@ -58,8 +58,7 @@ def reachability_applies(problem: Problem) -> bool:
         return False
     if scenario.budget == "step" or not lists_paths(problem):
         return False
-    visited = scenario.warm * mean_visits(traffic(problem, None, 1.0)).min() >= 1
-    return bool(visited) and problem.paths.steps.size <= _MAX_STEPS
+    return least_warm_visits(problem) >= 1 and problem.paths.steps.size <= _MAX_STEPS
 
 
 def reachability_bound(problem: Problem, backend: Backend, reached: float) -> float:
@@ -84,7 +83,7 @@ class _Search:
     def admit(self, paths: list[int]) -> list[int]:
         """Those of `paths` that may ever lead. The winners of the warm start come first."""
         walks, start = self._walks, np.zeros_like(self._caps)
-        admitted = [k for k in paths if self._clock.expired() or self._test.leads_at(k, start)]
+        admitted = [k for k in paths if self._is_spent() or self._test.leads_at(k, start)]
         self._caps[admitted] = walks.most
         waiting, refuted = deque(k for k in paths if k not in admitted), []
         while waiting:
@@ -112,7 +111,7 @@ class _Search:
         """Lower the cap of one of the example's stalls below it, if that can be proved."""
         walks, longest = self._walks, np.argsort(-example, kind="stable").tolist()
         for path, work in zip(longest, _STALL_WORK, strict=False):
-            gain, cap = walks.step + walks.idle[path], _SHORTER * example[path]
+            gain, cap = walks.step + float(walks.idle[path]), _SHORTER * float(example[path])
             if cap <= max(gain, _LONG * walks.most):
                 return False
             if self._ask(question, work, Stall(path, cap - gain, gain, walks.growth)).refuted:
@@ -123,9 +122,12 @@ class _Search:
     def _ask(self, question: Question, work: float, stall: Stall | None = None) -> Answer:
         left = _WORK - self._test.work
         biases = np.count_nonzero(question.caps) * self._n_edges * (4 if stall else 1)
-        if left <= (0 if stall else -_WORK) or biases > _MAX_BIASES or self._clock.expired():
+        if (stall and left <= 0) or biases > _MAX_BIASES or self._is_spent():
             return Answer(False)
         return self._test.ask(question, min(work, left), stall)
+
+    def _is_spent(self) -> bool:
+        return self._test.work >= 2 * _WORK or self._clock.expired()
 
 
 def _walks(problem: Problem) -> Walks:

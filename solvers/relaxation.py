@@ -17,6 +17,7 @@ from typing import NamedTuple
 import cvxpy as cp
 import highspy
 import numpy as np
+from cvxpy.settings import PARAM_PROB
 from scipy import sparse
 
 from ..models.problem import Problem
@@ -67,7 +68,7 @@ class Relaxation:
     ) -> None:
         environment, self._backend, self._tolerance = problem.environment, backend, tolerance
         self.work = 0
-        """Pivots × biases, which the time of the solves roughly follows."""
+        """Pivots × size, which the time of the solves roughly follows."""
         self._takes = incidence(problem)
         (n_paths, n_edges), size = self._takes.shape, len(groups)
         path, edge = np.nonzero(self._takes)
@@ -76,6 +77,7 @@ class Relaxation:
         value = cp.Variable(moments * size * environment.n_states)
         trail = cp.Variable(bias.size, nonneg=True)
         up, down = (cp.Variable(moments * len(edge), nonneg=True) for _ in range(2))
+        self._size = max(bias.size, up.size)
         lack = cp.Variable(bounds=[-1, np.inf])
         moves = environment.discount * transition_matrix(environment)
         steps = pick(environment.source, environment.n_states) - moves
@@ -95,7 +97,7 @@ class Relaxation:
         data = cp.Problem(cp.Minimize(lack), rows).get_problem_data(cp.HIGHS)[0]
         assert data is not None
         self._highs = load_highs(data, _OPTIONS)
-        offsets = data[cp.settings.PARAM_PROB].var_id_to_col
+        offsets = data[PARAM_PROB].var_id_to_col
         self._weight, self._share, self._bias, self._trail = (
             offsets[v.id] + np.arange(v.size, dtype=np.int32) for v in (weight, share, bias, trail)
         )
@@ -127,7 +129,7 @@ class Relaxation:
         """Solve with the biases in the (2, M, E) `ranges`."""
         self._ranges.set(-SIDES[..., None, None] * ranges[:, :, None])
         status, info = self._backend.run(self._highs), self._highs.getInfo()
-        self.work += (info.simplex_iteration_count + 30) * len(self._bias)
+        self.work += (info.simplex_iteration_count + 30) * self._size
         if status is not Status.OPTIMAL:
             return status
         if info.objective_function_value > self._tolerance:

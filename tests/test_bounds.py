@@ -178,3 +178,11 @@ def test_the_command():
     found = cli_json("bound", "example:stall", "--learner", "average", "--time-limit", 600)
     assert (found["damage"], found["method"], found["least_value"]) == (2.25, "box", 1.5)
     assert "damage at most 2.25" in cli("bound", "example:stall").stdout
+
+
+def test_a_short_run_is_bounded_through_the_random_victim():
+    options = {"learner": "average", "warm": 20_000, "time_limit": 600}
+    found = bound(SUITE / "deep-1.csv", explore="softmax", episodes=200, **options)
+    random = bound(SUITE / "deep-1.csv", explore="step", episodes=0, **options)
+    assert found.method == "edge selection with a wider budget"
+    assert random.damage <= found.damage < quick_bound(found.problem).damage
