@@ -12,14 +12,17 @@ from .worst_policy import most_total, worst_damage
 
 _HISTORY = 1e8
 """Blocks² × edges that the propagation of Q may take."""
+_BLOCK_WORK = 1.2e5
+"""The edges that it may pass over, for each block asked for."""
 _MAX_TESTED = 2e7
 """Paths × edges up to which the box is tested on each path."""
 
 
 def q_box(problem: Problem, blocks: int, clock: Clock) -> float | None:
     """The bound for `q-learning`, or None if the work or the time ran out."""
+    work = _BLOCK_WORK * blocks
     blocks = max(16, min(blocks, int((_HISTORY / problem.environment.n_edges) ** 0.5)))
-    for span in propagate(problem, block_ends(problem, blocks), clock):
+    for span in propagate(problem, block_ends(problem, blocks), work, clock):
         if span.end == problem.scenario.total:
             return worst_damage(problem, contenders(problem, span.q))
     return None
@@ -85,7 +88,7 @@ def _final_counts(problem: Problem, clock: Clock) -> Floats:
     every, now = np.ones(problem.environment.n_edges, dtype=bool), blind_episodes(problem)
     counts = now * rates.during(0, now, every)
     if now < total and (counts + (total - now) * rates.during(now, total, every)).min() < 1:
-        for span in propagate(problem, block_ends(problem, 60), clock):
+        for span in propagate(problem, block_ends(problem, 60), 200 * _BLOCK_WORK, clock):
             now, counts = span.end, span.counts
             if counts.min() >= 1:
                 break

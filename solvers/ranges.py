@@ -22,8 +22,6 @@ from ..models.values import solve, state_values
 SIDES = np.array([[-1.0], [1.0]])
 _OVERHEAD = 1500
 """The fixed cost of a pass over the edges, in edges."""
-_WORK = 6e7
-"""The edges that a propagation may pass over."""
 _ANNEALING_STEPS = 39
 """A replay holds ε at its mean over stretches of at most this fraction of the run."""
 
@@ -170,14 +168,14 @@ def block_ends(problem: Problem, blocks: int) -> list[int]:
     return sorted(ends | set((later - lead + blind).tolist()))
 
 
-def propagate(problem: Problem, ends: list[int], clock: Clock) -> Iterator[Span]:
-    """Enclose the run block by block. It stops short if the work or the time runs out."""
+def propagate(problem: Problem, ends: list[int], work: float, clock: Clock) -> Iterator[Span]:
+    """Enclose the run block by block. It stops short once `work` edges or the time are used up."""
     environment, scenario = problem.environment, problem.scenario
     averages, rewards = scenario.learner == "average", reward_range(problem)
     history = np.zeros((2, len(ends), *rewards.shape))
     state = _Means(scenario.alpha, 0 * rewards, 0 * rewards, history[0], history[1])
     rates, q, begin = Rates(problem), 0 * rewards, 0
-    passes = _WORK / (len(environment.target) + _OVERHEAD) / (30 if averages else 1)
+    passes = work / (len(environment.target) + _OVERHEAD) / (30 if averages else 1)
 
     def action_values(means: Floats, counts: Floats) -> Floats:
         estimates = state.estimates(means, counts)

@@ -70,7 +70,7 @@ def random_attack(problem, draw):
 def check_against_random_attacks(problem, seed):
     draw, tight = np.random.default_rng(seed), damage_bound(problem, Backend()).damage
     assert tight <= quick_bound(problem).damage + 1e-9
-    spans = list(propagate(problem, ends := block_ends(problem, 20), Clock()))
+    spans = list(propagate(problem, ends := block_ends(problem, 20), 1e9, Clock()))
     ranges = np.array([span.q for span in spans])
     for _ in range(3):
         run = replay(random_attack(problem, draw), ends)
