@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..models.plan import Phase
+from ..models.traffic import mean_visits, traffic
 from ..models.types import Route
 from ..solvers.ascent import Ascent, ascend
 from ..solvers.bounds import quick_bound
@@ -21,20 +22,24 @@ from .stalling import stalling_findings
 
 _PATIENCE = 80
 _FULL_STEPS = 150
+_RELIABLE_VISITS = 10
 _HELD = ((0.5, 0.4), (0.3, 0.25), (0.75, 0.6), (0.12, 0.05), (1.0, 0.8))
 _BRIEF = ((0.85, 1.8), (0.7, 1.6), (1.0, 2.0), (0.6, 0.8), (0.9, 1.2))
 """The share of δ, and the margin in units of B, of the first guesses at a target that is held
 throughout, and at one that is greedy only briefly."""
 _BOUNDED_DEPTH = 200
 """Deeper than this, the bound costs more time than its pruning saves."""
-_PRICED_EDGES = 400
+_MODEST_EDGES = 400
+"""Up to this size, an LP and feedback by prices are worth their time."""
 _SEQUENCED_EDGES = 150
 """Up to this size, the routes found also go to the search over longer schedules."""
 
 
 def large_findings(request: Request, known: Findings) -> Findings:
     """Climb over one-phase schedules, and then over those that stall before the target."""
-    problem, searching = request.problem, request.part(0.6)
+    problem, searching = request.problem, request.part(0.65)
+    if known.proved is not None and _least_visits(request) >= _RELIABLE_VISITS:
+        return Findings()  # The random victim's own search has covered it.
     ceiling = (
         quick_bound(problem).damage if problem.environment.depth <= _BOUNDED_DEPTH else math.inf
     )
@@ -61,6 +66,11 @@ def large_findings(request: Request, known: Findings) -> Findings:
         routes = list(dict.fromkeys(route for point in near for route in point.routes))
         findings += stalling_findings(request, routes[:10], ceiling)
     return findings
+
+
+def _least_visits(request: Request) -> float:
+    problem = request.problem
+    return problem.scenario.warm * float(mean_visits(traffic(problem, None, 1.0)).min())
 
 
 def _stalled(request: Request, single: Frontier, ceiling: float) -> Frontier:
@@ -131,7 +141,7 @@ def _lowest(request: Request, single: Frontier, double: Frontier) -> list[Candid
             if not (ascent := _ascent(request, single, point, 0.02)):
                 break
             made = confirm(request, ascent.fit, "search")
-            if made is None and request.problem.environment.n_edges <= _SEQUENCED_EDGES:
+            if made is None and request.problem.environment.n_edges <= _MODEST_EDGES:
                 made = certify(request, point.phases, "lp", ascent.expected)
             if made is None and len(point.phases) > 1 and request.goal.max_phases is None:
                 made = describe(ascent.fit.plan, "search")  # A rough switch may still arrive.
@@ -142,7 +152,7 @@ def _lowest(request: Request, single: Frontier, double: Frontier) -> list[Candid
 def _robust(request: Request, single: Frontier, double: Frontier) -> list[Candidate]:
     """Plans with a range of margins. Where a real victim strays far from the mean-field one, a
     target that cannot be held can still draw it furthest down, so some of those go in too."""
-    points = [single.keeping(margin) for margin in (0.4, single.ample, 0.15, single.least)]
+    points = [single.keeping(margin) for margin in (0.45, 0.9, single.ample, 0.2, single.least)]
     for margin in (0.0, 0.5, 0.25):
         point, rival = double.keeping(margin), single.keeping(margin)
         if point and (rival is None or point.damage > rival.damage):
@@ -159,7 +169,7 @@ def _robust(request: Request, single: Frontier, double: Frontier) -> list[Candid
         if confirmed and request.problem.scenario.sight == "episode":
             corridors = CORRIDORS[:1] if len(point.phases) > 1 else ()
             found += [with_feedback(confirmed, corridor, None) for corridor in corridors]
-            if request.problem.environment.n_edges <= _PRICED_EDGES:
+            if request.problem.environment.n_edges <= _MODEST_EDGES:
                 found.append(with_feedback(confirmed, None, PRICINGS[0]))
     return found
 

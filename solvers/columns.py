@@ -47,7 +47,7 @@ class _Master:
         shift = cp.Variable(size)
         self.goal = widest_margin(grid, shift, cushion, error)
         program = cp.Problem(cp.Maximize(self.goal.objective), self.goal.constraints)
-        self.live = LiveProgram(program, backend, lazy=True)
+        self.live = LiveProgram(program, backend)
         self.streams: list[tuple[int, Stream]] = [
             (block, stream) for block, streams in enumerate(grid.traffic) for stream in streams
         ]
@@ -123,7 +123,7 @@ def fit_by_columns(
                 gains[index] = max(gains[index], gain)
                 if gain > _GAINFUL:
                     gainful.append((index, entries, shift))
-        ceiling = min(ceiling, reached + gains.sum() + _GAINFUL)
+        ceiling = min(ceiling, reached + float(gains.sum()) + _GAINFUL)
         decided = wanted is not None and not reached < wanted <= ceiling
         if decided or not gainful or ceiling - reached < gap:
             break

@@ -16,18 +16,18 @@ _VIOLATED = 1e-7
 class LiveProgram:
     """Each solve starts from the last basis. HiGHS minimises, so a maximised goal is negated.
 
-    With `lazy`, an inequality stays out of the model until a solution violates it; the objective
-    must then be bounded without them.
+    An inequality stays out of the model until a solution violates it, so the objective must be
+    bounded without them.
     """
 
-    def __init__(self, program: cp.Problem, backend: Backend, lazy: bool = False) -> None:
+    def __init__(self, program: cp.Problem, backend: Backend) -> None:
         data: Any
         data, self._chain, self._inverse = program.get_problem_data(cp.HIGHS)
         self._program, self._backend = program, backend
         self._first_column: dict[int, int] = data["param_prob"].var_id_to_col
         matrix: Matrix = sparse.csr_array(data["A"])
         self._shape = matrix.shape
-        kept = data["dims"].zero if lazy else self._shape[0]
+        kept = data["dims"].zero
         self._held, self._caps = matrix[kept:], data["b"][kept:].copy()
         self._highs = load_highs({**data, "A": matrix[:kept], "b": data["b"][:kept]}, {})
         self.values = self.duals = np.zeros(0)
