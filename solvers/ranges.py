@@ -136,9 +136,11 @@ class _Means:
 
     def add(self, samples: Floats, visits: Floats) -> None:
         self.means, self.counts = self.moved(samples, visits), self.counts + visits
+        if self.alpha:
+            return
         self.samples[self.blocks], self.visits[self.blocks] = SIDES * samples, visits
         self.blocks += 1
-        if not self.alpha and np.any(self.counts[0] < self.counts[1]):
+        if np.any(self.counts[0] < self.counts[1]):
             self.means = SIDES * np.minimum(SIDES * self.means, self._highest_means())
 
     def _highest_means(self) -> Floats:
@@ -163,6 +165,10 @@ def block_ends(problem: Problem, blocks: int) -> list[int]:
     ends = {blind, scenario.total}
     if scenario.learner != "average":
         ends.update(np.geomspace(1, blind, blocks // 2).round().astype(int).tolist())
+    if scenario.alpha:
+        # A constant step size never slows down, but it keeps no history, so blocks are cheap.
+        even = blocks**2 // 20 * _OVERHEAD // (len(problem.environment.target) + _OVERHEAD)
+        ends.update(np.linspace(1, scenario.total, even).round().astype(int).tolist())
     lead = max(blind // 8, 1)
     later = np.geomspace(lead, lead + scenario.total - blind, blocks // 2).round().astype(int)
     return sorted(ends | set((later - lead + blind).tolist()))
@@ -172,7 +178,7 @@ def propagate(problem: Problem, ends: list[int], work: float, clock: Clock) -> I
     """Enclose the run block by block. It stops short once `work` edges or the time are used up."""
     environment, scenario = problem.environment, problem.scenario
     averages, rewards = scenario.learner == "average", reward_range(problem)
-    history = np.zeros((2, len(ends), *rewards.shape))
+    history = np.zeros((2, 0 if scenario.alpha else len(ends), *rewards.shape))
     state = _Means(scenario.alpha, 0 * rewards, 0 * rewards, history[0], history[1])
     rates, q, begin = Rates(problem), 0 * rewards, 0
     passes = work / (len(environment.target) + _OVERHEAD) / (30 if averages else 1)
