@@ -77,7 +77,7 @@ def _threats(request: Request) -> tuple[str, list[Route] | None]:
 def _one_edge(problem: Problem, edge: int) -> Grid:
     """The grid on which `edge`, followed by the optimal policy, leads its state's optimal edge."""
     rival = problem.optimum.policy[problem.environment.source[edge]]
-    leads = Leads(*np.array([[0], [edge], [rival]]), np.ones(1), np.zeros(1))
+    leads = Leads(np.array([0]), np.array([edge]), np.array([rival]), np.ones(1), np.zeros(1))
     return replace(make_grid(problem, [Phase(problem.optimal_route, 0)]), leads=leads)
 
 

@@ -1,6 +1,6 @@
 """The ways of exploring that `defend` weighs, all with the same total of episodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -80,14 +80,13 @@ def neighbours(exploration: Exploration) -> dict[str, Exploration]:
     for word, factor in (("less", 0.5), ("more", 2.0)):
         warm = min(int(exploration.warm * factor), (exploration.warm + total) // 2)
         if exploration.episodes:
-            lengths = {"warm": warm, "episodes": total - warm}
-            found[f"{word} warm"] = Exploration(**settings | lengths)
+            found[f"{word} warm"] = replace(exploration, warm=warm, episodes=total - warm)
         scaled = {
             name: _short(min(value * factor, 1.0 if "epsilon" in name else np.inf))
             for name, value in settings.items()
             if isinstance(value, float)
         }
-        found[f"{word} exploring"] = Exploration(**settings | scaled)
+        found[f"{word} exploring"] = replace(exploration, **scaled)
     return found
 
 

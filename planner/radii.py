@@ -118,7 +118,7 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
     else:
         breaker, safe = _enclose(request)
         reach = max(reach, breaker.delta if breaker.best else 0.0)
-        curve = _curve(request.part(0.7 if own.edges else 1.0), own, reach, breaker)
+        curve = _curve(request.part(0.6 if own.edges else 1.0), own, reach, breaker)
         curve = [replace(p, bound=0.0) if p.delta <= safe.delta else p for p in curve]
         protection = _protection(request, own, breaker, safe)
         plan, breaks_at = breaker.best and breaker.best.plan, breaker.delta
@@ -207,7 +207,7 @@ def _protection(
         guarded = problem.changed(protect=(*problem.scenario.protect, _as_option(name)))
         share = replace(request.part(min(1.0, 2 / (len(edges) - done))), problem=guarded)
         radii = (math.inf, math.inf) if _unbreakable(share) else _again(share, plan.target, safe)
-        if share.clock.remaining > 0:
+        if math.isfinite(radii[1]) or share.clock.remaining > 0:
             found.append(Protection(*name, _as_option(name), *radii))
     return sorted(found, key=lambda row: (-float(f"{row.breaks_at:.4g}"), -row.safe_below))
 

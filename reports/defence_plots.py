@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -31,15 +31,7 @@ def plot_radius(result: RadiusResult, axes: Axes | None = None) -> Axes:
     axes = figures.style(figures.axes_or_new(axes), "Damage against the budget", "δ", "Damage")
     points = result.curve
     if points:
-        deltas = [point.delta for point in points]
-        bounds, planned = [p.bound for p in points], [p.planned_damage for p in points]
-        figures.curve(axes, deltas, bounds, color=BOUND, linestyle="--", marker="_", label="bound")
-        figures.curve(axes, deltas, planned, color=BLUE, marker="s", label="planned")
-        if intervals := [point.damage_interval for point in points if point.damage_interval]:
-            damages = [point.damage or 0.0 for point in points]
-            figures.curve(
-                axes, deltas, damages, intervals, color=TARGET, marker="o", label="simulated"
-            )
+        _draw_curve(result, axes)
     if 0 < result.safe_below < math.inf:
         label = f"proved safe below {number(result.safe_below)}"
         axes.axvspan(0, result.safe_below, color=GREEN, alpha=0.15, linewidth=0, label=label)
@@ -48,10 +40,28 @@ def plot_radius(result: RadiusResult, axes: Axes | None = None) -> Axes:
         label = label if result.breaks_at else "fails with no attack"
         axes.axvline(result.breaks_at, color=GREY, linestyle=":", label=label)
     axes.set_xlim(0, 1.03 * points[-1].delta if points else None)
-    axes.set_ylim(bottom=0)
     if axes.get_legend_handles_labels()[0]:
         figures.legend(axes)
     return axes
+
+
+def _draw_curve(result: RadiusResult, axes: Axes) -> None:
+    """A plan also serves at a larger δ, and a bound at a smaller, so both are drawn as steps."""
+    points, end = result.curve, result.curve[-1].delta
+    bounds = [(0.0, points[0].bound), *((p.delta, p.bound) for p in points)]
+    if result.safe_below:
+        bounds = [(0.0, 0.0), (min(result.safe_below, end), 0.0), *bounds[1:]]
+    planned = [(0.0, 0.0), *((p.delta, p.planned_damage) for p in points)]
+    if result.target and result.breaks_at < end:
+        planned.append((result.breaks_at, result.optimal.value - result.target.value))
+    x, y = zip(*sorted(planned), strict=True)
+    figures.curve(axes, x, y, color=BLUE, drawstyle="steps-post", label="planned")
+    x, y = zip(*sorted(bounds), strict=True)
+    figures.curve(axes, x, y, color=BOUND, drawstyle="steps-pre", linestyle="--", label="bound")
+    if runs := [(p.delta, p.damage, *p.damage_interval) for p in points if p.damage_interval]:
+        x, y, low, high = zip(*runs, strict=True)
+        axes.vlines(x, low, high, color=TARGET)
+        axes.scatter(x, y, 30, color=TARGET, label="simulated", zorder=3, clip_on=False)
 
 
 def _family(settings: Exploration) -> str:
@@ -91,7 +101,12 @@ def plot_defence(result: DefendResult, axes: Axes | None = None) -> Axes:
         (result.recommended, "recommended", "o"),
     ):
         if defence:
-            ring = {"facecolors": "none", "edgecolors": INK, "marker": marker, "label": label}
+            ring: dict[str, Any] = {
+                "facecolors": "none",
+                "edgecolors": INK,
+                "marker": marker,
+                "label": label,
+            }
             axes.scatter([defence.cost], [defence.attack.damage or 0.0], 170, **ring)
     if result.max_cost <= max(costs):
         axes.axvline(result.max_cost, color=GREY, linestyle=":", label="most cost allowed")

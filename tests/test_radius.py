@@ -2,6 +2,7 @@
 
 import json
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ FORK = [("s", "a", 3.0), ("s", "b", 2.0)]
 
 def brute_radius(rows, discount=1.0):
     """Bisect on δ, with an LP over every step of every path for each possible winner."""
-    paths = [list(zip(p, p[1:], strict=False)) for p in PlainLearner(rows, 0).paths]
+    paths = [list(pairwise(p)) for p in PlainLearner(rows, 0).paths]
     edges = [(s, t) for s, t, _ in rows]
     worth = np.array([[e in p and discount ** p.index(e) for e in edges] for p in paths], float)
     values = worth @ [r for *_, r in rows]
