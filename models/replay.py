@@ -17,8 +17,10 @@ from .spending import block_mass
 from .traffic import mean_visits, traffic
 from .types import Floats, Ints, Route
 
-_RESOLUTION = 2500
+RESOLUTION = 2500
 """Up to twice this many episodes go one by one; later ones in steps of this fraction of the run."""
+ANNEALING_STEPS = 39
+"""An annealed ε is held at its mean over each of this many stretches."""
 _TRAFFIC_WORK = 3e7
 """Outcomes × steps that a run with loops, or a very deep one, may spend on new traffic. Where the
 greedy policy changes faster than that allows, the victim keeps each one for several episodes."""
@@ -55,7 +57,7 @@ def replay(
     recorded = {*ends.tolist(), *(int(c) for c in checkpoints if 0 < c <= scenario.total)}
     stops = {*recorded, blind}
     if scenario.epsilon_slope:
-        stops.update(np.linspace(blind, scenario.total, 40).astype(int).tolist())
+        stops.update(np.linspace(blind, scenario.total, ANNEALING_STEPS + 1).astype(int).tolist())
 
     course = new_course(environment, 1)
     acting = environment.degree > 0
@@ -140,7 +142,7 @@ def _hold(
     """Advance row 0 until `stop`, or until a `watched` state changes its greedy edge."""
     changed = False
     while now < stop and not changed:
-        stride = stop - now if in_one else min(stop - now, max(1, now // _RESOLUTION))
+        stride = stop - now if in_one else min(stop - now, max(1, now // RESOLUTION))
         advance(graph, learner, visits, shifts, float(stride), course, plain(0), plain(1))
         now += stride
         for state in watched:

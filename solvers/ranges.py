@@ -15,6 +15,7 @@ import numpy as np
 from ..models.clock import Clock
 from ..models.grid import blind_episodes
 from ..models.problem import Problem
+from ..models.replay import ANNEALING_STEPS
 from ..models.traffic import mean_visits, occupancy, traffic
 from ..models.types import Flags, Floats
 from ..models.values import solve, state_values
@@ -22,8 +23,6 @@ from ..models.values import solve, state_values
 SIDES = np.array([[-1.0], [1.0]])
 _OVERHEAD = 1500
 """The fixed cost of a pass over the edges, in edges."""
-_ANNEALING_STEPS = 39
-"""A replay holds ε at its mean over stretches of at most this fraction of the run."""
 
 
 def slack(problem: Problem) -> float:
@@ -56,7 +55,7 @@ def shrunk(means: Floats, counts: Floats) -> Floats:
 def epsilon_range(problem: Problem, begin: int, end: int) -> tuple[float, float]:
     """The least and the most ε of episodes `begin` to `end - 1`."""
     scenario = problem.scenario
-    reach = scenario.total // (2 * _ANNEALING_STEPS) + 2
+    reach = scenario.total // (2 * ANNEALING_STEPS) + 2
     first, last = max(begin - reach, scenario.warm), min(end + reach, scenario.total) - 1
     ends = [scenario.mean_epsilon(episode, episode + 1) for episode in (first, last)]
     return min(ends), max(ends)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.problem import Problem
+from ..models.replay import RESOLUTION
 from ..models.traffic import path_chances, traffic
 from ..models.types import Floats
 from .backend import Backend
@@ -31,8 +32,6 @@ _STALL_WORK = (1.4e7, 3e5, 3e5, 3e5)
 """The work for the longest stall of an example, and for each of the next."""
 _MAX_BIASES = 4000
 _MAX_STEPS = 2000
-_STRIDES = 2500
-"""A replay moves by one episode, or by at most this fraction of the run."""
 
 
 class Walks(NamedTuple):
@@ -140,7 +139,7 @@ def _walks(problem: Problem) -> Walks:
         epsilons = [epsilon_range(problem, a, b) for a, b in itertools.pairwise(ends)]
         explored = np.cumsum(np.diff(ends)[:, None] * epsilons, axis=0) / (count - 1)
         totals = np.maximum(ends[1:, None] / (1 / scale + explored) - count, 0.0)
-        step = max(scale, (totals.max() + count) / _STRIDES)
+        step = max(scale, (totals.max() + count) / RESOLUTION)
         growth = tuple(e / (count - 1 - count * e) for e in sorted({lowest, highest}))
         final = (totals[-1, 1], totals[-1, 0])
         return Walks(np.ones(count), np.zeros(count), step, totals.max(), final, growth)
@@ -149,5 +148,5 @@ def _walks(problem: Problem) -> Walks:
     forks = np.where(degree > 1, 1 / degree, 0.0)[problem.paths.steps].max(axis=1)
     chance = forks if scenario.explore == "step" else np.full(count, 1 / (count - 1))
     base, total = path_chances(problem, traffic(problem, None, 1.0)[0]), scenario.episodes * scale
-    step = scale * max(1, scenario.total / _STRIDES)
+    step = scale * max(1, scenario.total / RESOLUTION)
     return Walks(count * base, total * highest * chance, step, total, (total, total), (0.0,))
