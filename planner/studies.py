@@ -174,7 +174,7 @@ def pf(rows: Rows) -> Outcome:
 def decay(rows: Rows) -> Outcome:
     """Section 5: free corruption fades once the victim is greedy, and stalling saves it."""
     (first,), (stalling,) = (_where(rows, attack=name) for name in (_ALGORITHM_1, "stalling"))
-    watched, panel = first["watched"], "How far the target is moved against the best path"
+    watched, panel = first["watched"], "Corruption of target against best path"
     points = _course(first, panel, "corruption")
     gap = first["optimal_value"] - first["target_value"]
     for episode, closed in zip(watched["episode"], watched["planned_corruption"], strict=True):
