@@ -113,7 +113,7 @@ def list_mass(environment: Environment, chance: Floats, entries: Ints) -> Floats
     """(E,) the signed chance that each edge is the first entry of a priority list on the path."""
     edges = np.abs(entries).astype(np.int64) - 1
     # A run of entries in topological order means "the earliest of these", so it is one level.
-    level = np.cumsum(np.diff(edges, prepend=-1) < 0)
+    level = np.cumsum(np.diff(edges, prepend=-1) < 0).astype(np.int64)
     mass = np.zeros(environment.n_edges)
     mass[edges] = np.sign(entries) * level_chances(environment, chance, edges, level)[0]
     return mass

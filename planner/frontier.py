@@ -113,7 +113,7 @@ class Frontier:
             vary_stall = len(phases) > 1 and (request.target or self._draws.random() < 0.3)
             index = 0 if vary_stall else len(phases) - 1
             if vary_stall and stalls and self._draws.random() < 0.3:
-                routes = [stalls[self._draws.integers(len(stalls))]]
+                routes = [stalls[int(self._draws.integers(len(stalls)))]]
             else:
                 routes = self._near(parent, index)
             scored = len(self._seen)

@@ -21,8 +21,8 @@ class LiveProgram:
     """
 
     def __init__(self, program: cp.Problem, backend: Backend) -> None:
-        data: Any
-        data, self._chain, self._inverse = program.get_problem_data(cp.HIGHS)
+        compiled: Any = program.get_problem_data(cp.HIGHS)
+        data, self._chain, self._inverse = compiled
         self._program, self._backend = program, backend
         self._first_column: dict[int, int] = data["param_prob"].var_id_to_col
         matrix: Matrix = sparse.csr_array(data["A"])

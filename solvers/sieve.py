@@ -25,6 +25,8 @@ from .through import Through
 
 _PAIRS = 500_000
 """The most pairs of neighbouring edges whose overlap is counted."""
+_LONGEST_WALK = 50_000_000
+"""Steps of one listing, which cannot be interrupted: a few tenths of a second."""
 _ROUNDING = 1e-9
 
 
@@ -122,7 +124,7 @@ class Sieve:
         below, least = (
             problem.optimum.value - problem.tolerance - np.array([low, high])
         ) / problem.unit
-        work = 200 * most + 10 * environment.n_edges
+        work = min(200 * most, _LONGEST_WALK) + 10 * environment.n_edges
         count = _list(arena.graph, tables, least, below, work, path, sums, found)
         return None if count < 0 else found[:count]
 
