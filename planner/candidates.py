@@ -13,6 +13,7 @@ from ..models.rules import IDLE
 from ..models.types import Floats, Ints
 from ..solvers.ascent import ascend
 from ..solvers.budgets import tabulates
+from ..solvers.columns import fit_by_columns
 from ..solvers.fit import Fit
 from ..solvers.schedule import fit_schedule
 from .rates import behaviour_under
@@ -57,8 +58,9 @@ def describe(plan: Plan, source: str) -> Candidate:
 
 
 def idle_candidate(problem: Problem) -> Candidate:
-    """The plan that does nothing."""
-    return describe(steady_plan(problem, IDLE, problem.optimal_route), "none")
+    """The plan that does nothing. It schedules nothing, so its one phase has the final route."""
+    idle = describe(steady_plan(problem, IDLE, problem.optimal_route), "none")
+    return replace(idle, plan=steady_plan(problem, IDLE, idle.run.route))
 
 
 def confirm(request: Request, fit: Fit, source: str) -> Candidate | None:
@@ -148,6 +150,9 @@ def best_fit(
     """Solve a grid by its LP or, where that is too large, by ascent."""
     if _too_large(grid):
         return ascend(grid, 400).fit
+    if grid.problem.sees_paths and not tabulates(grid.problem) and grid.behaviour is None:
+        found = fit_by_columns(grid, request.backend, cushion, error, gap=1e-4, rounds=300)
+        return None if found is None else found.fit
     return fit_schedule(grid, request.backend, cushion, error)
 
 
