@@ -88,7 +88,7 @@ class Grids:
                 generators=self._dags(self.pf_graphs, delta),
                 attacks="free-corruption",
                 pf=list(self.shares),
-                **_SURVIVING | {"delta": delta},
+                scenarios=_SURVIVING | {"delta": delta},
             )
         ]
 

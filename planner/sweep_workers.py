@@ -101,7 +101,7 @@ def _on_cluster(
         return
     try:
         from distributed import Client, as_completed
-        from distributed.comm import resolve_address
+        from distributed.comm.addressing import resolve_address
     except ImportError as error:
         raise InputError(
             '--scheduler needs Dask; install it with `pip install "dask[distributed]"`, or install '
