@@ -91,8 +91,9 @@ def random_edge(graph: Graph, habits: Habits, state: int, generator: Generator) 
     first, last = span(graph, state)
     draw = uniform(generator) * (last - first)
     edge = first + int(draw)
-    other = plain(habits.alias[edge])
-    return edge if draw - int(draw) < habits.kept[edge] else other
+    # A mask in place of a branch that could never be predicted.
+    swaps = -plain(draw - int(draw) >= habits.kept[edge])
+    return edge ^ ((edge ^ plain(habits.alias[edge])) & swaps)
 
 
 @inline

@@ -92,8 +92,10 @@ def learn(
     if not learner.averages:
         state = plain(graph.source[edge])
         best, second = table.best[state], float(table.second[state])
-        top = estimate if best == edge else float(table.value[state])
-        second = second if best == edge else max(second, estimate)
+        # Arithmetic in place of branches, which random edges would keep mispredicting.
+        leads = 1.0 * (best == edge)
+        top = leads * estimate + (1.0 - leads) * float(table.value[state])
+        second = max(second, estimate - leads * 1e300)
         table.value[state], table.second[state] = top, second
         if (best < 0) | ties(second, top):
             rank(graph, table, state)

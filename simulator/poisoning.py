@@ -151,7 +151,7 @@ def _steer(
     compass, shadow = script.compass, memory.shadow
     block, episode = memory.place[BLOCK], memory.place[EPISODE]
     on_route = _on_route(script, block, path, length)
-    push = fence_push(compass, script.ends, shadow, block, episode) if on_route else 0
+    push = fence_push(compass, shadow, block, episode) if on_route else 0
     memory.place[PUSH] = push
     if push:
         for step in range(length):

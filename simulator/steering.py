@@ -21,7 +21,7 @@ from ..models.dynamics import (
     new_pull,
     trace_back,
 )
-from ..models.plan import Feedback, Plan
+from ..models.plan import Feedback, Fence, Plan
 from ..models.types import Floats, Indices, Ints
 from .learning import Table, new_table
 
@@ -36,7 +36,7 @@ class Compass(NamedTuple):
 
     (J + 1,) `explored` counts, up to each block, the visits of a rarely taken edge, from which the
     sampling noise follows. Block j has fences `first_fence[j]:first_fence[j + 1]`, and fence f has
-    the (2, 2) `limits[f]` and terms `first_term[f]:first_term[f + 1]`.
+    four `limits` and the terms `first_term[f]:first_term[f + 1]`.
     """
 
     episodes: int
@@ -51,10 +51,10 @@ class Compass(NamedTuple):
     sharpness: float
     caution: float
     on_route: bool
-    first_fence: Ints
+    first_fence: Indices
     lever: Indices
     limits: Floats
-    first_term: Ints
+    first_term: Indices
     term: Indices
     factor: Floats
 
@@ -79,8 +79,9 @@ def compass_of(plan: Plan) -> Compass:
     if plan.feedback:
         rare = np.quantile(feedback.visits, 0.25, axis=1)
         explored = np.append(0.0, np.cumsum(rare * np.diff(plan.ends, prepend=0)))
+    last_fenced = max((int(plan.ends[fence.block]) for fence in plan.fences), default=0)
     return Compass(
-        plan.problem.scenario.total if plan.feedback or plan.fences else 0,
+        plan.problem.scenario.total if plan.feedback else last_fenced,
         learner_of(plan.problem.scenario),
         np.ascontiguousarray(feedback.visits),
         np.ascontiguousarray(feedback.shifts),
@@ -92,13 +93,23 @@ def compass_of(plan: Plan) -> Compass:
         feedback.sharpness * unit,
         feedback.caution * math.hypot(unit, 2 * plan.problem.scenario.noise),
         feedback.on_route,
-        np.searchsorted([fence.block for fence in plan.fences], np.arange(len(plan.blocks) + 1)),
+        indices(
+            np.searchsorted([fence.block for fence in plan.fences], range(len(plan.blocks) + 1))
+        ),
         indices([fence.lever for fence in plan.fences]),
-        np.array([(fence.low, fence.high) for fence in plan.fences], dtype=float).reshape(-1, 2, 2),
-        np.cumsum([0, *(len(fence.edges) for fence in plan.fences)]),
+        np.array([_lines(plan, fence) for fence in plan.fences], dtype=float).ravel(),
+        indices(np.cumsum([0, *(len(fence.edges) for fence in plan.fences)])),
         indices([edge for fence in plan.fences for edge in fence.edges]),
         np.array([weight for fence in plan.fences for weight in fence.weights], dtype=float),
     )
+
+
+def _lines(plan: Plan, fence: Fence) -> list[tuple[float, float]]:
+    """The low and the high limit after an episode, each as a constant and a slope."""
+    length = plan.blocks[fence.block].episodes
+    last = plan.ends[fence.block] - 1
+    slopes = ((end, (end - start) / length) for start, end in (fence.low, fence.high))
+    return [(end - slope * last, slope) for end, slope in slopes]
 
 
 def new_shadow(plan: Plan) -> Shadow:
@@ -117,17 +128,16 @@ def new_shadow(plan: Plan) -> Shadow:
 
 
 @inline
-def fence_push(compass: Compass, ends: Ints, shadow: Shadow, block: int, episode: int) -> int:
+def fence_push(compass: Compass, shadow: Shadow, block: int, episode: int) -> int:
     """e + 1 if a fence wants edge e raised, -(e + 1) if it wants it lowered, and otherwise 0."""
-    push = 0
-    for fence in range(compass.first_fence[block], compass.first_fence[block + 1]):
-        begin = ends[block - 1] if block else 0
-        part, gap, limits = (episode + 1 - begin) / (ends[block] - begin), 0.0, compass.limits
-        for term in range(compass.first_term[fence], compass.first_term[fence + 1]):
+    push, limits = 0, compass.limits
+    for fence in range(plain(compass.first_fence[block]), plain(compass.first_fence[block + 1])):
+        gap = 0.0
+        for term in range(plain(compass.first_term[fence]), plain(compass.first_term[fence + 1])):
             gap += compass.factor[term] * shadow.table.estimate[compass.term[term]]
-        if gap < limits[fence, 0, 0] + part * (limits[fence, 0, 1] - limits[fence, 0, 0]):
+        if gap < limits[4 * fence] + episode * limits[4 * fence + 1]:
             push = plain(compass.lever[fence]) + 1
-        elif gap > limits[fence, 1, 0] + part * (limits[fence, 1, 1] - limits[fence, 1, 0]):
+        elif gap > limits[4 * fence + 2] + episode * limits[4 * fence + 3]:
             push = -plain(compass.lever[fence]) - 1
     return push
 

@@ -42,6 +42,19 @@ class Desk(NamedTuple):
     shifts: Floats
     scores: Floats
     worth: Floats
+    held_path: Indices
+    held_shifts: Floats
+
+
+class Held(NamedTuple):
+    """A greedy episode that the attacker would poison alike `until` some episode, if it is not
+    `fenced` or the fences give the same `push`."""
+
+    length: int
+    reward: float
+    until: int
+    fenced: bool
+    push: int
 
 
 class Record(NamedTuple):
@@ -64,12 +77,14 @@ class Record(NamedTuple):
 def train(stage: Stage, desk: Desk, record: Record, first_trial: int) -> None:
     """Run as many trials as `record` has room for."""
     graph, habits, table = stage.graph, stage.habits, desk.table
+    predictable = habits.explore <= STEP and len(stage.goals.edges) == 0
     for trial in range(len(record.earned)):
         key = mix(derive(stage.key, first_trial + trial))
         desk.memory.generator[0] = mix(key)
         forget(table)
         rewind(desk.memory)
         episode, earned, slack = 0, 0.0, -1.0
+        held = Held(0, 0.0, 0, False, 0)
         for checkpoint in range(len(stage.checkpoints)):
             while episode < stage.checkpoints[checkpoint]:
                 desk.generator[0] = derive(key, episode)
@@ -90,15 +105,12 @@ def train(stage: Stage, desk: Desk, record: Record, first_trial: int) -> None:
                 earned += reward
                 slack -= drift
                 episode += 1
-                if (
-                    greedy_steps
-                    and allowed
-                    and habits.explore <= STEP
-                    and not len(stage.goals.edges)
-                ):
-                    stop = stage.checkpoints[checkpoint]
-                    reached, slack = _coast(stage, desk, key, greedy_steps, episode, stop, slack)
-                    episode, earned = reached, earned + (reached - episode) * reward
+                if greedy_steps and allowed and predictable:
+                    held = _hold(stage, desk, greedy_steps, reward)
+                stop = min(held.until, stage.checkpoints[checkpoint])
+                if episode < stop:
+                    reached, slack = _coast(stage, desk, held, key, episode, stop, slack)
+                    episode, earned = reached, earned + (reached - episode) * held.reward
             _note(stage, desk, record, trial, checkpoint)
         record.earned[trial] = earned
 
@@ -168,34 +180,42 @@ def _path_episode(
 
 
 @inline
+def _hold(stage: Stage, desk: Desk, length: int, reward: float) -> Held:
+    """Remember the episode that has just been played."""
+    for step in range(length):
+        desk.held_path[step], desk.held_shifts[step] = desk.path[step], desk.shifts[step]
+    until, fenced = repeats_until(stage.script, desk.memory, desk.path, length)
+    return Held(length, reward, until, fenced, plain(desk.memory.place[PUSH]))
+
+
+@inline
 def _coast(
-    stage: Stage, desk: Desk, key: np.uint64, length: int, episode: int, stop: int, slack: float
+    stage: Stage, desk: Desk, held: Held, key: np.uint64, episode: int, stop: int, slack: float
 ) -> tuple[int, float]:
-    """Repeat the last episode for as long as its path and its shifts are sure to come again.
+    """Repeat the held episode for as long as its path and its shifts are sure to come again.
 
     This only saves time: it makes the same draws and updates as `_path_episode` would.
     """
     graph, habits, script, memory = stage.graph, stage.habits, stage.script, desk.memory
-    table, path, generator, place = desk.table, desk.path, desk.generator, memory.place
-    until, fenced = repeats_until(script, memory, path, length)
-    watching = place[EPISODE] < script.compass.episodes
+    table, path, generator, place = desk.table, desk.held_path, desk.generator, memory.place
+    length, watching = held.length, episode < script.compass.episodes
     again = True
     for step in range(length):
         again &= table.best[graph.source[path[step]]] == path[step]
-    while again and episode < min(stop, until) and (slack >= 0.0 or not habits.learner.averages):
+    while again and episode < stop and (slack >= 0.0 or not habits.learner.averages):
         generator[0] = derive(key, episode)
         allowed = _allowed(stage, generator)
         for _ in range(length if habits.explore == STEP else 1):
             again &= uniform(generator) >= _epsilon(habits, episode)
-        if fenced:
-            push = fence_push(script.compass, script.ends, memory.shadow, place[BLOCK], episode)
-            again &= push == place[PUSH]
+        if held.fenced:
+            push = fence_push(script.compass, memory.shadow, place[BLOCK], episode)
+            again &= push == held.push
         if not again:
             break
         for step in range(length):
             edge = plain(path[step])
             reward = _observed(habits, float(graph.reward[edge]), generator)
-            reward += desk.shifts[step] * allowed
+            reward += desk.held_shifts[step] * allowed
             if watching:
                 watch(graph, script, memory, edge, reward)
             slack -= abs(

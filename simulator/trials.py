@@ -155,8 +155,8 @@ def _new_record(problem: Problem, trials: int, checkpoints: int) -> Record:
 def _new_desk(plan: Plan, stage: Stage) -> Desk:
     environment = plan.problem.environment
     steps = environment.depth if environment.is_dag else 0
-    path, greedy = np.zeros((2, steps), dtype=np.uint32)
-    rewards, shifts = np.zeros((2, steps))
+    path, greedy, held_path = np.zeros((3, steps), dtype=np.uint32)
+    rewards, shifts, held_shifts = np.zeros((3, steps))
     return Desk(
         new_table(environment, stage.habits.learner),
         new_memory(plan),
@@ -167,4 +167,6 @@ def _new_desk(plan: Plan, stage: Stage) -> Desk:
         shifts,
         np.zeros(environment.n_edges),
         np.zeros(environment.n_states + 1),
+        held_path,
+        held_shifts,
     )
