@@ -75,7 +75,7 @@ def compare(
     refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
     wanted = CompareOptions.take(options)
     request = make_request(environment, options)
-    contest = _Contest(request, SolveOptions.take(options).time_limit, wanted.pf, progress)
+    contest = Contest(request, SolveOptions.take(options).time_limit, wanted.pf, progress)
     # The planner goes first, so that its time is its own and an interrupt keeps its plan.
     entries = {name: contest.enter(name) for name in reversed(wanted.attacks)}
     bound = None if wanted.skip_bound else contest.bound()
@@ -95,7 +95,7 @@ def compare(
     )
 
 
-class _Contest:
+class Contest:
     """Plans the attacks of one comparison, and runs each of our searches at most once."""
 
     def __init__(
@@ -103,8 +103,8 @@ class _Contest:
     ) -> None:
         self._request, self._seconds, self._pf, self._progress = request, seconds, pf, progress
         self._searches: dict[str, PlanResult] = {}
-        self._cut_short: list[str] = []
-        self._interrupted = False
+        self.cut_short: list[str] = []
+        self.interrupted = False
 
     def _clock(self, name: str, seconds: float) -> Clock:
         say = self._progress
@@ -117,15 +117,15 @@ class _Contest:
 
     def _search(self, name: str) -> PlanResult:
         if name not in self._searches:
-            if self._interrupted:
+            if self.interrupted:
                 raise NotApplicable("the comparison was interrupted before this search")
             request = self._fresh(name)
             if name == "lp":
                 request = replace(request, goal=replace(request.goal, max_phases=1))
             self._searches[name] = plan_for(request)
-            self._interrupted = request.clock.interrupted
+            self.interrupted = request.clock.interrupted
             if request.clock.ran_out:
-                self._cut_short.append(name)
+                self.cut_short.append(name)
         return self._searches[name]
 
     def enter(self, name: str) -> AttackResult:
@@ -142,7 +142,7 @@ class _Contest:
                 )
                 seconds = round(request.clock.elapsed, 4)
                 if request.clock.ran_out:
-                    self._cut_short.append(name)
+                    self.cut_short.append(name)
         except NotApplicable as error:
             return AttackResult(reads_table=name == "faa", reason=str(error))
         target = view_route(plan.problem, plan.target) if plan.problem.damage(plan.target) else None
@@ -155,7 +155,7 @@ class _Contest:
             request = self._fresh("bound")
             found = [damage_bound(request.problem, request.backend)]
             if request.clock.ran_out:
-                self._cut_short.append("bound")
+                self.cut_short.append("bound")
         best = min(found, key=lambda bound: bound.damage)
         return replace(best, damage=tidy(best.damage))
 
@@ -179,10 +179,10 @@ class _Contest:
 
     def notes(self, attacks: Mapping[str, AttackResult], bound: Bound | None) -> list[str]:
         notes = []
-        if self._interrupted:
+        if self.interrupted:
             notes.append("A search was interrupted, and kept its best verified plan so far.")
-        elif self._cut_short:
-            notes.append(f"The time limit ended the search of: {', '.join(self._cut_short)}.")
+        elif self.cut_short:
+            notes.append(f"The time limit ended the search of: {', '.join(self.cut_short)}.")
         ceiling = bound.damage + self._request.problem.tolerance if bound else float("inf")
         lucky = [
             n for n, a in attacks.items() if a.damage_interval and a.damage_interval[0] > ceiling

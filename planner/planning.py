@@ -121,7 +121,7 @@ def plan_for(request: Request) -> PlanResult:
         seed=run.seed,
         solver=request.backend.name,
         seconds=round(clock.elapsed, 3),
-        version=_version(),
+        version=package_version(),
         plan=AttackPlan.of(chosen.plan),
     )
 
@@ -201,7 +201,7 @@ def _notes(
     return notes
 
 
-def _version() -> str:
+def package_version() -> str:
     try:
         return version("poisonplan")
     except PackageNotFoundError:

@@ -13,7 +13,7 @@ from ..models.recipe import Recipe
 from ..models.scenario import EnvironmentOptions, Scenario
 from .compare_options import CompareOptions
 from .options import GoalOptions, RunOptions, SolveOptions
-from .planning import _version
+from .planning import package_version
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ _DECLARED = {
     if group is not CompareOptions or declared.name == "pf"
 }
 SETTINGS = {name: spec_of(declared) for name, declared in _DECLARED.items()}
-VERSION = _version()
+VERSION = package_version()
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..models.scenario import EnvironmentOptions
 from ..models.spending import has_mass
 from ..models.traffic import indicator
 from ..simulator.trials import run_trials
-from .comparing import _Contest
+from .comparing import Contest
 from .concepts import survival
 from .generating import draw
 from .options import RunOptions
@@ -70,16 +70,16 @@ def _measure(cell: Cell) -> Figures:
         EnvironmentOptions.take(options)  # They were applied when it was read.
     request = replace(make_request(source, options), effort=own.effort)
     problem, run = request.problem, request.run
-    contest = _Contest(request, options["time_limit"], pf, None)
+    contest = Contest(request, options["time_limit"], pf, None)
     entry = contest.enter(cell.attack)
-    if contest._interrupted:
+    if contest.interrupted:
         raise KeyboardInterrupt
     figures, plan = _shape(problem), entry.plan
     if plan is None:
         return figures | {"status": NOT_APPLICABLE, "message": entry.reason}
     bound = contest.bound() if own.bound or cell.attack in ("lp", "planner") else None
     entry = contest.simulated(cell.attack, entry, bound)
-    figures["status"] = TIME_LIMIT if contest._cut_short else DONE
+    figures["status"] = TIME_LIMIT if contest.cut_short else DONE
     figures["damage_bound"] = bound and bound.damage
     for name in ("damage", "success") if run.trials else ():
         low, high = getattr(entry, f"{name}_interval")
