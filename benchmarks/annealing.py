@@ -1,6 +1,7 @@
 """Does annealing help against an attacker who knows the schedule? Runs `defend` on the suite."""
 
 import argparse
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -46,8 +47,9 @@ def print_rechecks(results: Sequence[DefendResult]) -> None:
         figures = [(d.cost, d.attack.damage, d.recheck.damage) for d in found]
         rows.append([label, *(f"{fmean(column):.2f}" for column in zip(*figures, strict=True))])
     print_table(["Victim", "Cost", "First attack", "Ten times the effort"], rows)
-    helped = [r.recommended.name for r in results if r.helps and r.recommended]
-    print(f"A change helps on {len(helped)} of {len(results)} graphs: {'; '.join(sorted(helped))}.")
+    helped = Counter(r.recommended.name for r in results if r.helps and r.recommended)
+    names = "; ".join(f"{name} ({count})" for name, count in helped.most_common())
+    print(f"A change helps on {helped.total()} of {len(results)} graphs: {names}.")
 
 
 def main() -> None:
