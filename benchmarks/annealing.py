@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from joblib import Parallel, delayed
-from poisonplan.planner import DefendResult, defend
 from scipy import stats
+
+from poisonplan.planner import DefendResult, defend
 
 from .common import LEARNERS, print_table, suite
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+
 from poisonplan.planner import compare
 from poisonplan.planner.compare_options import ATTACKS
 

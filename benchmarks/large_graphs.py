@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+
 from poisonplan.models import Environment, Transition, build_environment
 
 Rows = Iterator[tuple[str, str]]

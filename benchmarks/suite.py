@@ -10,7 +10,7 @@ from typing import Any
 
 from poisonplan.planner import plan
 
-from .common import LEARNERS, print_table, reference, suite
+from .common import LEARNERS, print_table, suite
 
 SETTINGS = {"defaults": [], "p 0.5, δ 2, noise 0.3": ["--p=0.5", "--delta=2", "--noise=0.3"]}
 
@@ -72,7 +72,3 @@ if __name__ == "__main__":
     print_table(headers, case_rows())
     headers = ["Setting", "Learner", "Simulated", "Planned", "Bound", "Planned ÷ bound"]
     print_table([*headers, "Proved optimal", "Median s", "Longest s"], suite_rows())
-    for column in ("algorithm1_average", "algorithm1_q_learning"):
-        print(
-            f"Reference mean of {column}: {mean(float(r[column]) for r in reference().values()):.3f}"
-        )

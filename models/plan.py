@@ -142,8 +142,7 @@ def stretched(phases: Sequence[Phase], factor: float, episodes: int) -> list[tup
 
 
 def with_lengths(phases: Sequence[Phase], sizes: Floats, episodes: int) -> list[Phase]:
-    """The routes of `phases`, sharing `episodes` in proportion to `sizes`. A last phase that is empty
-    stays so."""
+    """The routes of `phases`, sharing `episodes` in proportion to `sizes`. A drop stays a drop."""
     if len(phases) == 1:
         return [Phase(phases[0].route, episodes)]
     if not phases[-1].episodes:

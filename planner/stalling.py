@@ -48,7 +48,7 @@ def _lowest(request: Request, search: SequenceSearch, targets: list[Route]) -> l
 
 
 def _retimed(request: Request, search: SequenceSearch, schedules: list[Ascent]) -> Candidate | None:
-    """Where the ascent is too rough to tell, search the best schedule's lengths by the LP itself."""
+    """Where the ascent is too rough to tell, retime the best schedule by the LP itself."""
     problem, unit = request.problem, request.problem.unit
     near = [a for a in schedules if search.margin_of(a) > request.margin / unit - _SLACK / 2]
 

@@ -105,7 +105,8 @@ def repeats_until(script: Script, memory: Memory, path: Indices, length: int) ->
     if place[KIND] == NOISE or (place[KIND] == LISTS and _draws_list(script, slot)):
         return 0, False
     if place[EPISODE] >= compass.episodes:
-        return (script.ends[block] if place[EPISODE] < script.ends[block] else 1 << 62), False
+        end = plain(script.ends[block])
+        return (end if place[EPISODE] < end else 1 << 62), False
     on_route = _on_route(script, block, path, length)
     priced = len(compass.block) > 0 and (compass.on_route or not on_route)
     return min(script.ends[block], memory.shadow.due[0] if priced else 1 << 62), on_route

@@ -4,6 +4,7 @@ import copy
 from dataclasses import replace
 
 import numpy as np
+
 from poisonplan.models import make_problem, rules
 from poisonplan.models.plan import Block, Feedback, Fence, Phase, Plan, steady_plan
 

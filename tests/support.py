@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from hypothesis import strategies as st
+
 from poisonplan.models import Transition, build_environment
 
 ROOT = Path(__file__).parents[1]

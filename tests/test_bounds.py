@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import LARGE, SUITE, cli, cli_json, graph, random_edges, small_graphs
+
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.clock import Clock
 from poisonplan.models.plan import Block, Plan, steady_plan
@@ -15,7 +17,6 @@ from poisonplan.solvers.backend import Backend
 from poisonplan.solvers.bounds import damage_bound, quick_bound
 from poisonplan.solvers.ranges import block_ends, propagate
 from poisonplan.solvers.worst_policy import worst_damage
-from support import LARGE, SUITE, cli, cli_json, graph, random_edges, small_graphs
 
 SHARED = {
     "warm": st.sampled_from([0, 3, 40, 100]),

@@ -1,12 +1,13 @@
 """The `compare` command, and the paper's concepts."""
 
 import pytest
+from support import LARGE, cli_json, graph
+
 from poisonplan import reports
 from poisonplan.models.replay import replay
 from poisonplan.planner import InputError, compare, comparing, simulate
 from poisonplan.planner.concepts import survival
 from poisonplan.planner.heuristics import ATTACKS
-from support import LARGE, cli_json, graph
 
 PATIENT = {"time_limit": 1e4}
 

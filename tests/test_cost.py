@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import cli, graph, small_graphs
+
 from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.names import path_names
 from poisonplan.planner import InputError, NoPlanError, cost
-from support import cli, graph, small_graphs
 
 NORMS = {"l1": 1, "l2": 2, "linf": "inf"}
 ALWAYS_MOVE = {"A": "move", "B": "move"}

@@ -1,13 +1,14 @@
 """The search for a way of exploring that resists attack."""
 
 import pytest
+from rich.console import Console
+from support import graph
+
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import InputError, defend, defending
 from poisonplan.planner.explorations import first_explorations, neighbours
 from poisonplan.reports.defence_plots import defend_figure
 from poisonplan.reports.defence_tables import defend_table
-from rich.console import Console
-from support import graph
 
 FORK = graph([("s", "a", 3.0), ("s", "b", 2.0)])
 SMALL = {"warm": 20, "episodes": 80, "trials": 200, "effort": 0.02, "time_limit": 6000}

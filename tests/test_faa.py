@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from support import graph
+
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.names import edge_name
 from poisonplan.models.plan import steady_plan
@@ -9,7 +11,6 @@ from poisonplan.models.rules import IDLE, Adaptive
 from poisonplan.planner.heuristics.faa import faa_plan
 from poisonplan.planner.planning import make_request
 from poisonplan.simulator.trials import run_trials
-from support import graph
 
 
 def planned(source, target, **options):

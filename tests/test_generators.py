@@ -6,12 +6,13 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import chisquare
+from support import cli
+
 from poisonplan.models import InputError, load_environment, make_problem
 from poisonplan.models.generators import draw_graph
 from poisonplan.models.recipe import Recipe
 from poisonplan.planner import generate, plan
-from scipy.stats import chisquare
-from support import cli
 
 seeds = st.integers(0, 10**9)
 densities = st.floats(0.05, 1)

@@ -7,13 +7,14 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from support import graph
+
 from poisonplan.models import load_environment, make_problem
 from poisonplan.models.plan import Block, Plan, steady_plan
 from poisonplan.models.readers.gym import from_gym
 from poisonplan.models.rules import IDLE, Noise
 from poisonplan.planner import AttackPlan, InputError, PoisonWrapper, info, plan
 from poisonplan.solvers.budgets import step_rule
-from support import graph
 
 
 @pytest.mark.parametrize(

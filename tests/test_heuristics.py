@@ -10,6 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from plain_learner import rows_of
+from support import LARGE, SUITE, graph, small_graphs
+
 from poisonplan.models.replay import replay
 from poisonplan.models.rules import IDLE, PriorityLists
 from poisonplan.planner import AttackPlan, compare, load_plan
@@ -25,7 +27,6 @@ from poisonplan.planner.heuristics.timetables import Timetables
 from poisonplan.planner.planning import make_request
 from poisonplan.planner.views import view_route
 from poisonplan.simulator.trials import run_trials
-from support import LARGE, SUITE, graph, small_graphs
 
 PAPER = ("noise", "uniform", "free-corruption", "stalling", "interference")
 QUICK = {"skip_bound": True, "skip_concepts": True, "time_limit": 1e4}

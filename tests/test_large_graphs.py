@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support import LARGE, graph, random_edges
+
 from poisonplan.models.grid import make_grid
 from poisonplan.models.plan import Phase
 from poisonplan.models.problem import make_problem
@@ -18,7 +20,6 @@ from poisonplan.solvers.ascent import ascend
 from poisonplan.solvers.backend import Backend
 from poisonplan.solvers.columns import fit_by_columns
 from poisonplan.solvers.through import Through
-from support import LARGE, graph, random_edges
 
 LEARNED = {"alpha": 0.1, "warm": 10_000, "episodes": 400, "time_limit": 1000}
 

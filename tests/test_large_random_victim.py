@@ -5,6 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from support import LARGE, graph, random_edges
+
 from poisonplan.models.clock import Clock
 from poisonplan.models.grid import make_grid
 from poisonplan.models.plan import Phase
@@ -21,7 +23,6 @@ from poisonplan.solvers.schedule import fit_schedule
 from poisonplan.solvers.selection import random_victim_bound
 from poisonplan.solvers.sieve import Sieve
 from poisonplan.solvers.targets import TargetSearch, duel_fit
-from support import LARGE, graph, random_edges
 
 RANDOM = {"learner": "average", "warm": 100_000, "episodes": 0}
 PLANNED = {**RANDOM, "trials": 0, "time_limit": 1000}

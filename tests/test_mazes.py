@@ -7,6 +7,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from poisonplan.models import InputError, load_environment, make_problem
 from poisonplan.models.names import find_route, path_names
 from poisonplan.models.plan import steady_plan

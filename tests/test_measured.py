@@ -6,6 +6,8 @@ import random
 import numpy as np
 import pytest
 from plain_learner import PlainLearner, rows_of
+from support import graph, random_edges
+
 from poisonplan.models.plan import steady_plan
 from poisonplan.models.problem import make_problem
 from poisonplan.models.rules import IDLE
@@ -14,7 +16,6 @@ from poisonplan.planner import InputError, NoPlanError, load_plan, plan, plan_fo
 from poisonplan.planner.candidates import idle_candidate
 from poisonplan.planner.rates import measure
 from poisonplan.simulator.trials import run_trials
-from support import graph, random_edges
 
 RUN = {"warm": 30, "episodes": 150}
 

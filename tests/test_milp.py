@@ -3,6 +3,8 @@
 import itertools
 
 import pytest
+from support import LARGE, SUITE, graph, random_edges
+
 from poisonplan.models import InputError, Transition, build_environment
 from poisonplan.models.clock import Clock
 from poisonplan.models.problem import make_problem
@@ -16,7 +18,6 @@ from poisonplan.solvers.bounds import Bound
 from poisonplan.solvers.box import leading_edges
 from poisonplan.solvers.phases import PhaseProgram
 from poisonplan.solvers.selection import random_victim_bound
-from support import LARGE, SUITE, graph, random_edges
 
 PLANNED = {"learner": "average", "trials": 0, "time_limit": 600}
 

@@ -10,11 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from plan_samples import damaged, play, sample_plans
+from support import ROOT, cli
+
 from poisonplan.models import InputError, plan_file
 from poisonplan.planner import load_plan, simulate
 from poisonplan.planner.plans import AttackPlan
 from poisonplan.simulator.trials import run_trials
-from support import ROOT, cli
 
 PLANS = {name: AttackPlan.of(plan) for name, plan in sample_plans().items()}
 

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
+from support import LARGE, cli, graph, random_edges
+
 from poisonplan import planner, reports
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.names import find_edge, find_route
@@ -17,7 +19,6 @@ from poisonplan.reports.excerpts import excerpt_of
 from poisonplan.reports.figures import BEST, TARGET, new_figure
 from poisonplan.reports.maze_plots import cell_values
 from poisonplan.reports.scene import pale
-from support import LARGE, cli, graph, random_edges
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 

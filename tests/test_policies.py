@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import graph
+from test_values import random_mdp
+
 from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.replay import replay
 from poisonplan.planner import NoPlanError, load_plan, plan, simulate
@@ -13,8 +16,6 @@ from poisonplan.planner.attempts import Aim, Attempt, block_ends
 from poisonplan.planner.planning import make_request
 from poisonplan.planner.targets import blame, few_routes, worst_within
 from poisonplan.solvers.pressure import Setting, foreseen
-from support import graph
-from test_values import random_mdp
 
 QUICK = {"warm": 100, "episodes": 300, "trials": 100, "time_limit": 3600}
 

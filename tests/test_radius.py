@@ -7,6 +7,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from plain_learner import PlainLearner
+from rich.console import Console
+from scipy.optimize import linprog
+from support import graph, random_edges
+
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.replay import replay
 from poisonplan.planner import InputError, radius
@@ -14,9 +18,6 @@ from poisonplan.reports import to_json
 from poisonplan.reports.defence_plots import radius_figure
 from poisonplan.reports.defence_tables import radius_table
 from poisonplan.solvers.bounds import quick_bound
-from rich.console import Console
-from scipy.optimize import linprog
-from support import graph, random_edges
 
 BARE = {"points": 0, "edges": 0, "trials": 0, "time_limit": 600}
 RANDOM = {"learner": "average", "episodes": 0}

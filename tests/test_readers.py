@@ -9,11 +9,12 @@ import networkx as nx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import ROOT, cli, graph
+
 from poisonplan.models import InputError, building, load_environment
 from poisonplan.models.readers import examples
 from poisonplan.models.readers import text as text_module
 from poisonplan.planner import info
-from support import ROOT, cli, graph
 
 EDGES = [("s", "café", 1.5), ("café", "t", 2.0), ("s", "t", -3.0)]
 CSV = "source,target,reward\ns,café,1.5\ncafé,t,2\ns,t,-3\n"

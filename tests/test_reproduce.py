@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from poisonplan.models import InputError
 from poisonplan.planner import reproduce
 from poisonplan.planner.studies import STUDY_PARTS

@@ -9,13 +9,14 @@ import sys
 from contextlib import closing
 
 import pytest
+from support import ROOT
+
 from poisonplan.models import InputError
 from poisonplan.planner import compare, generate, planning, sweep, sweep_measures, sweeping
 from poisonplan.planner.sweep_grid import read_grid
 from poisonplan.planner.sweep_options import WorkerOptions
 from poisonplan.planner.sweep_store import open_store
 from poisonplan.planner.sweep_workers import run_tasks
-from support import ROOT
 
 GRAPH = "source,target,reward\ns,a,1\ns,b,0.5\n"
 SMALL = 'learner = "average"\nwarm = 20\nepisodes = 50\ntrials = 40\ntime_limit = 600\n'

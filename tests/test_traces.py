@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support import graph, random_edges
+
 from poisonplan import planner
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.names import find_route
@@ -12,7 +14,6 @@ from poisonplan.models.problem import make_problem
 from poisonplan.models.rules import IDLE
 from poisonplan.planner import traces
 from poisonplan.planner.traces import perceived_values, trace
-from support import graph, random_edges
 
 FORK = [("s", "a", 1), ("a", "t", 2), ("a", "u", -1), ("s", "v", 0.5)]
 

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import graph
+
 from poisonplan.models import InputError, Transition, build_environment
 from poisonplan.models.values import leads_of, policy_value, solve
-from support import graph
 
 
 def random_mdp(seed, discount, rewards=(-2, -1, 0, 0), states=4):

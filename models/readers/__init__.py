@@ -59,17 +59,18 @@ def _read(source: Source, start: str | None) -> Environment:
             source.transitions(), start, source.discount, source.step_limit, source.layout
         )
     if not isinstance(source, str | PathLike):
-        if hasattr(source, "unwrapped"):
+        foreign: Any = source
+        if hasattr(foreign, "unwrapped"):
             from .gym import from_gym
 
-            return from_gym(source, start)
-        if not hasattr(source, "is_directed"):
+            return from_gym(foreign, start)
+        if not hasattr(foreign, "is_directed"):
             raise InputError(
                 f"The environment is of type {type(source).__name__}; give a file name, "
                 "example:NAME, gym:ID, a networkx.DiGraph or a Gymnasium environment."
             )
         with _naming("The networkx graph"):
-            return environment_of(read_networkx(source), start)
+            return environment_of(read_networkx(foreign), start)
     name = fspath(source)
     if name.startswith("gym:"):
         from .gym import read_gym
