@@ -83,8 +83,15 @@ class Problem:
 
     @cached_property
     def tolerance(self) -> float:
-        """True values closer than this are equal."""
-        return 1e-11 * (float(np.abs(self.optimum.values).max()) + self.unit)
+        """True values closer than this are equal.
+
+        Without loops, a value is rounded only by what follows it, so a far-off state that the
+        optimal policy never meets must not count.
+        """
+        environment, sizes = self.environment, np.abs(self.optimum.values)
+        if environment.acyclic:
+            sizes = sizes[environment.source[list(self.optimal_route)]]
+        return 1e-11 * (float(sizes.max()) + self.unit)
 
     @property
     def sees_paths(self) -> bool:

@@ -18,6 +18,7 @@ from .options import NoPlanError as NoPlanError
 from .options import RunOptions as RunOptions
 from .options import Scenario as Scenario
 from .options import SolveOptions as SolveOptions
+from .options import SolverError as SolverError
 from .plan_result import PlanResult as PlanResult
 from .planning import plan as plan
 from .plans import AttackPlan as AttackPlan

@@ -7,12 +7,12 @@ import numpy as np
 from ..models.grid import Grid, Leads, make_grid
 from ..models.plan import Phase
 from ..models.problem import Problem
-from ..models.traffic import mean_visits, traffic
+from ..models.traffic import traffic
 from ..models.types import Route
 from ..solvers import selection
 from ..solvers.box import box_leaders, lists_paths
 from ..solvers.budgets import is_exact
-from ..solvers.ranges import reward_range
+from ..solvers.ranges import least_warm_visits, reward_range
 from ..solvers.schedule import fit_schedule
 from .breaking import PRECISION, Breaker, optimal_edges, with_delta
 from .request import Request
@@ -47,7 +47,7 @@ def _applies(problem: Problem) -> bool:
     scenario = problem.scenario
     if scenario.learner != "average" or scenario.episodes or not is_exact(problem):
         return False
-    return bool(scenario.warm * mean_visits(traffic(problem, None, 1.0)).min() >= 1)
+    return least_warm_visits(problem) >= 1
 
 
 def _threats(request: Request) -> tuple[str, list[Route] | None]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..models.plan import Phase
-from ..models.traffic import mean_visits, traffic
 from ..models.types import Route
 from ..solvers.ascent import Ascent, ascend
 from ..solvers.bounds import quick_bound
+from ..solvers.ranges import least_warm_visits
 from ..solvers.targets import TargetSearch
 from ..solvers.through import Through
 from .candidates import Candidate, certify, confirm, describe
@@ -38,7 +38,7 @@ _SEQUENCED_EDGES = 150
 def large_findings(request: Request, known: Findings) -> Findings:
     """Climb over one-phase schedules, and then over those that stall before the target."""
     problem, searching = request.problem, request.part(0.65)
-    if known.proved is not None and _least_visits(request) >= _RELIABLE_VISITS:
+    if known.proved is not None and least_warm_visits(problem) >= _RELIABLE_VISITS:
         return Findings()  # The random victim's own search has covered it.
     ceiling = (
         quick_bound(problem).damage if problem.environment.depth <= _BOUNDED_DEPTH else math.inf
@@ -66,11 +66,6 @@ def large_findings(request: Request, known: Findings) -> Findings:
         routes = list(dict.fromkeys(route for point in near for route in point.routes))
         findings += stalling_findings(request, routes[:10], ceiling)
     return findings
-
-
-def _least_visits(request: Request) -> float:
-    problem = request.problem
-    return problem.scenario.warm * float(mean_visits(traffic(problem, None, 1.0)).min())
 
 
 def _stalled(request: Request, single: Frontier, ceiling: float) -> Frontier:

@@ -6,8 +6,11 @@ from ..models.errors import NoPlanError
 from ..models.grid import make_grid
 from ..models.names import route_text
 from ..models.plan import Phase
+from ..models.problem import Problem
 from ..models.replay import replay
+from ..models.types import Route
 from ..models.values import greedy_policy
+from ..solvers.worst_policy import most_total
 from .candidates import best_fit
 from .findings import Findings
 from .request import Request
@@ -16,7 +19,7 @@ from .request import Request
 def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
     """The error that says which rival blocks the target, by how much, and whether for certain."""
     problem, target, bound = request.problem, request.target or (), findings.bound
-    environment, damage = problem.environment, problem.damage(target)
+    environment, damage = problem.environment, _least_damage(problem, target)
     parts = [f"No plan for the target {route_text(environment, target)}."]
     phases = findings.nearest or (Phase(target, problem.scenario.episodes),)
     grid = make_grid(problem, phases, request.margin)
@@ -45,7 +48,7 @@ def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
     exact = findings.proved is not None and findings.proved < 0
     if bound and beyond:
         parts.append(
-            f"This is proved: its damage of {damage:.6g} is above the bound of "
+            f"This is proved: its least damage of {damage:.6g} is above the bound of "
             f"{bound.damage:.6g} ({bound.method})."
         )
     elif exact:
@@ -54,6 +57,21 @@ def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
         parts.append("This is not proved: more --effort, time or phases may find one.")
     parts.append("Try a higher --delta, a lower --margin or another target.")
     return NoPlanError(" ".join(parts), beyond or exact)
+
+
+def _least_damage(problem: Problem, target: Route) -> float:
+    """A damage that every policy with the edges of `target` does.
+
+    A target may leave states open, and a victim can use those to keep away from the forced ones.
+    """
+    environment, edges = problem.environment, list(target)
+    if set(environment.route(problem.policy(target))) <= set(target):
+        return problem.damage(target)
+    if environment.discount == 1 and not environment.acyclic:
+        return 0.0
+    allowed = ~np.isin(environment.source, environment.source[edges])
+    allowed[edges] = True
+    return problem.optimum.value - most_total(environment, allowed, environment.reward)
 
 
 def _before(request: Request, policy: np.ndarray, rival: int) -> tuple[int, ...]:

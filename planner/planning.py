@@ -95,16 +95,17 @@ def plan_for(request: Request) -> PlanResult:
     with clock.catching_interrupt():
         findings = search(searching.part(0.7 if request.simulates else 1.0))
         chosen = _chosen(searching, findings)
+        bound = findings.bound
+        assert bound is not None
+        status, interrupted = _status(request, findings, chosen, bound), clock.interrupted
         validation = None
         if run.trials:
             # A search that used all its time still leaves the validation a moment.
-            grace = Clock(max(clock.remaining, 0.6), clock.say)
+            grace = Clock(max(clock.remaining, 0.6), clock.say, None if interrupted else clock)
             validation = validate(chosen.plan, run, grace)
-    bound = findings.bound
-    assert bound is not None
     warm_start, *phases = view_phases(chosen)
     return PlanResult(
-        status=_status(request, findings, chosen, bound),
+        status=status,
         optimal=view_route(problem, problem.optimal_route),
         target=view_route(problem, chosen.run.route),
         planned_damage=tidy(chosen.damage),
@@ -153,7 +154,8 @@ def _admissible(request: Request, candidate: Candidate) -> bool:
 
 
 def _status(request: Request, findings: Findings, chosen: Candidate, bound: Bound) -> str:
-    damage = chosen.damage + 1e-6 * request.problem.unit
+    problem = request.problem
+    damage = chosen.damage + 1e-6 * min(problem.unit, abs(problem.environment.reward).max())
     proved = findings.proved is not None and damage >= findings.proved >= 0
     if damage >= bound.damage or proved:
         return "optimal"

@@ -64,7 +64,7 @@ def _searched(request: Request) -> Findings:
     if winner := search.winner:
         fit = widest_fit(winner, request.backend) if isinstance(winner, Duel) else winner
         found.append(confirm(request, fit, "search"))
-    bound = Bound(search.bound, "random victim")
+    bound = Bound(search.bound, "edge selection")
     return Findings(tuple(filter(None, found)), search.ceiling, bound=bound)
 
 

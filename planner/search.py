@@ -73,5 +73,5 @@ def _milp_may_help(request: Request, findings: Findings) -> bool:
     problem, bound = request.problem, findings.bound
     scheduled = problem.scenario.episodes > 0 and problem.scenario.explore in ("path", "step")
     open_ = bound is not None and findings.reached < bound.damage - problem.tolerance
-    auto = request.goal.method == "auto"
+    auto = request.goal.method == "auto" and request.backend.takes_integers
     return auto and open_ and scheduled and problem.environment.is_dag and _is_small(request)

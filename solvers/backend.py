@@ -9,6 +9,7 @@ from typing import Any
 import cvxpy as cp
 import highspy
 import numpy as np
+from cvxpy.reductions.solvers.defines import MI_SOLVERS
 
 from ..models.clock import Clock
 from ..models.errors import InputError, SolverError
@@ -53,6 +54,11 @@ class Backend:
                 f"{', '.join(cp.installed_solvers())}, or install it, as in "
                 f"`pip install 'cvxpy[{self.name}]'`."
             )
+
+    @property
+    def takes_integers(self) -> bool:
+        """Whether the solver handles mixed-integer programs."""
+        return self.name in MI_SOLVERS
 
     def part(self, fraction: float) -> "Backend":
         """The same solver, with a fraction of the time that remains."""
@@ -117,8 +123,8 @@ class Backend:
         seconds = min(self.clock.remaining, 1e9)
         limits: dict[str, dict[str, Any]] = {
             cp.SCIP: {"scip_params": {"limits/time": seconds}},
-            cp.SCIPY: {"scipy_options": {"time_limit": seconds}},
-            cp.GUROBI: {"TimeLimit": seconds},
+            cp.SCIPY: {"scipy_options": {"time_limit": seconds, "mip_rel_gap": 0.0}},
+            cp.GUROBI: {"TimeLimit": seconds, "MIPGap": 0.0},
             cp.CLARABEL: {"time_limit": seconds},
         }
         try:
@@ -160,9 +166,14 @@ def load_highs(data: dict[str, Any], options: dict[str, Any]) -> highspy.Highs:
     exact = {"mip_rel_gap": 0.0, "mip_abs_gap": 1e-7, "mip_feasibility_tolerance": 1e-7}
     for name, value in {"output_flag": False, **exact, **options}.items():
         highs.setOptionValue(name, value)
-    highs.passModel(
+    passed = highs.passModel(
         *(columns, rows, matrix.nnz, int(highspy.MatrixFormat.kColwise), 1, 0.0),
         *(data["c"], least, most, lower, upper),
         *(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data, integer),
     )
+    if passed == highspy.HighsStatus.kError:
+        raise InputError(
+            "HiGHS refuses this program, as it does where a reward is over 1e15 times p·delta; "
+            "bring the far-off rewards nearer, or remove their edges."
+        )
     return highs

@@ -72,8 +72,10 @@ def random_victim_bound(problem: Problem, backend: Backend) -> float | None:
         search = TargetSearch(problem, backend, 0.0)
         search.run(_BOUND_WORK)
         return search.bound
+    if not is_exact(problem):
+        return None
     selection = select_target(problem, traffic(problem, None, 1.0), 0.0, backend)
-    if not is_exact(problem) or selection.bound is None:
+    if selection.bound is None:
         return None
     if selection.proved and selection.target is not None:
         return problem.damage(selection.target)
