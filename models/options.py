@@ -62,7 +62,7 @@ class Spec:
             limits.append(f"at least {self.least:,}")
         if self.most < math.inf:
             limits.append(f"at most {self.most:,}")
-        noun = "a whole number" if self.kind is int else "a finite number"
+        noun = "a whole number" if self.kind is int else "a finite number (below 1e100)"
         return f"{noun} that is {' and '.join(limits)}" if limits else noun
 
 
@@ -107,6 +107,11 @@ class Options:
     def take(cls, keywords: dict[str, Any]) -> Self:
         """Build this group from its keywords, and remove them from `keywords`."""
         return cls(**{name: keywords.pop(name) for name in cls.names() if name in keywords})
+
+
+def names_of(*groups: type[Options]) -> list[str]:
+    """The keywords of several groups."""
+    return [name for group in groups for name in group.names()]
 
 
 def refuse_unknown(keywords: Iterable[str], known: Iterable[str]) -> None:

@@ -43,6 +43,11 @@ class Paths:
     def listable(self) -> bool:
         return self.count * self.environment.depth <= MAX_LISTED_STEPS
 
+    @property
+    def few(self) -> bool:
+        """Whether a search can afford to look at every path."""
+        return self.count <= 300 and self.listable
+
     @cached_property
     def offset(self) -> Ints:
         """(E,) numbers whose sum along a path is that path's row in `steps`."""

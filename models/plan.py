@@ -124,6 +124,11 @@ def steady_plan(problem: Problem, rule: Rule, target: Route) -> Plan:
     return Plan(problem, target, phases, tuple(Block(n, rule, rule) for n in lengths))
 
 
+def idle_plan(problem: Problem, target: Route | None = None) -> Plan:
+    """The plan that does nothing. Its target is by default the optimal route."""
+    return steady_plan(problem, IDLE, target or problem.optimal_route)
+
+
 def rescaled(phases: Sequence[Phase], episodes: int) -> list[Phase]:
     """`phases`, in the same proportions, lasting `episodes` in all and at least one each."""
     return with_lengths(phases, np.array([phase.episodes for phase in phases], float), episodes)

@@ -10,11 +10,11 @@ from . import values
 from .environment import Environment
 from .errors import InputError
 from .names import find_edge, split_names
-from .options import refuse_unknown
+from .options import names_of, refuse_unknown
 from .paths import Paths
 from .readers import Source, load_environment
 from .scenario import EnvironmentOptions, Scenario
-from .types import Flags, Ints, Route
+from .types import Flags, Floats, Ints, Route
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,16 @@ class Problem:
         return self.scenario.strength or float(np.abs(self.environment.reward).max()) or 1.0
 
     @cached_property
+    def scale(self) -> float:
+        """`unit`, but no more than the largest reward: what tolerances on true values go by."""
+        return min(self.unit, float(np.abs(self.environment.reward).max()) or self.unit)
+
+    @cached_property
+    def regret(self) -> Floats:
+        """(E,) what each edge loses against the best one of its state."""
+        return self.optimum.values[self.environment.source] - self.optimum.q
+
+    @cached_property
     def tolerance(self) -> float:
         """True values closer than this are equal.
 
@@ -91,7 +101,7 @@ class Problem:
         environment, sizes = self.environment, np.abs(self.optimum.values)
         if environment.acyclic:
             sizes = sizes[environment.source[list(self.optimal_route)]]
-        return 1e-11 * (float(sizes.max()) + self.unit)
+        return 1e-11 * (float(sizes.max()) + self.scale)
 
     @property
     def sees_paths(self) -> bool:
@@ -119,6 +129,6 @@ class Problem:
 
 def make_problem(source: Source, **options: Any) -> Problem:
     """Read an environment, and apply the environment and scenario options to it."""
-    refuse_unknown(options, EnvironmentOptions.names() + Scenario.names())
+    refuse_unknown(options, names_of(EnvironmentOptions, Scenario))
     scenario = Scenario.take(options)
     return Problem(load_environment(source, **options), scenario)

@@ -29,7 +29,6 @@ PRECISION = 1e-3
 TIE = GoalOptions(objective="planned", margin=0.0)
 """The goal of a margin that goes to 0."""
 
-_LISTED = 300
 _SCREENED = 12
 """Routes tried at an effort of 1."""
 _CONFIRMED = 4
@@ -70,8 +69,7 @@ def with_delta(request: Request, delta: float) -> Request:
 
 def optimal_edges(problem: Problem) -> Flags:
     """(E,) the edges that lose nothing."""
-    optimum = problem.optimum
-    return optimum.q >= optimum.values[problem.environment.source] - problem.tolerance
+    return problem.regret <= problem.tolerance
 
 
 def near_routes(problem: Problem) -> list[tuple[float, Route]]:
@@ -80,10 +78,10 @@ def near_routes(problem: Problem) -> list[tuple[float, Route]]:
     They are all paths of a small DAG, and otherwise the policies that stray at one state.
     """
     environment, best = problem.environment, problem.optimal_route
-    if environment.is_dag and problem.paths.count <= _LISTED:
+    if environment.is_dag and problem.paths.few:
         routes = problem.paths.routes
     else:
-        loss = problem.optimum.values[environment.source] - problem.optimum.q
+        loss = problem.regret
         passed = np.isin(environment.source, environment.source[list(best)])
         edges = np.flatnonzero(passed & ~optimal_edges(problem))
         edges = edges[np.argsort(loss[edges], kind="stable")][: 5 * _SCREENED].tolist()

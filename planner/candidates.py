@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..models.grid import Grid, make_grid, window
-from ..models.plan import Phase, Plan, steady_plan
+from ..models.plan import Phase, Plan, idle_plan
 from ..models.problem import Problem
 from ..models.replay import Replay, replay
-from ..models.rules import IDLE
 from ..models.types import Floats, Ints
 from ..solvers.ascent import ascend
 from ..solvers.budgets import tabulates
@@ -59,8 +58,8 @@ def describe(plan: Plan, source: str) -> Candidate:
 
 def idle_candidate(problem: Problem) -> Candidate:
     """The plan that does nothing. It schedules nothing, so its one phase has the final route."""
-    idle = describe(steady_plan(problem, IDLE, problem.optimal_route), "none")
-    return replace(idle, plan=steady_plan(problem, IDLE, idle.run.route))
+    idle = describe(idle_plan(problem), "none")
+    return replace(idle, plan=idle_plan(problem, idle.run.route))
 
 
 def confirm(request: Request, fit: Fit, source: str) -> Candidate | None:

@@ -113,4 +113,4 @@ def _reliable(request: Request, candidate: Candidate) -> bool:
         success = _scores(request, candidate, trials)[1]
         if share_interval(success)[1] < wanted:
             return False
-    return bool(success.all()) or share_interval(success)[0] >= wanted
+    return bool(success.all() and len(success) == trials) or share_interval(success)[0] >= wanted

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..models.clock import Clock, Progress
-from ..models.options import refuse_unknown
+from ..models.options import names_of, refuse_unknown
 from ..models.plan import Plan
 from ..models.problem import Problem
 from ..models.readers import Source
@@ -72,7 +72,7 @@ def compare(
 
     `options` are those of the command line, as keywords. Each search has the whole time limit.
     """
-    refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
+    refuse_unknown(options, names_of(*_GROUPS))
     wanted = CompareOptions.take(options)
     request = make_request(environment, options)
     contest = Contest(request, SolveOptions.take(options).time_limit, wanted.pf, progress)

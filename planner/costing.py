@@ -8,7 +8,7 @@ import numpy as np
 from ..models.clock import Progress
 from ..models.errors import InputError, NoPlanError, SolverError
 from ..models.names import edge_name, route_text
-from ..models.options import refuse_unknown
+from ..models.options import names_of, refuse_unknown
 from ..models.problem import Problem
 from ..models.readers import Source
 from ..models.scenario import EnvironmentOptions, Scenario
@@ -70,7 +70,7 @@ def cost(
 
     Raises `NoPlanError` if protected edges rule that out. The victim and δ play no part.
     """
-    refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
+    refuse_unknown(options, names_of(*_GROUPS))
     goal = CostOptions.take(options)
     request = make_request(environment, {**options, "trials": 0}, target, progress)
     problem, route = request.problem, request.target
@@ -93,6 +93,8 @@ def cost(
             "is proved. Drop a --protect, or lower --margin.",
             proved=True,
         )
+    if status is not Status.OPTIMAL and not request.clock.ran_out:
+        raise SolverError(f"{backend.name} could not solve this program; try another --solver.")
     if status is not Status.OPTIMAL:
         raise NoPlanError("The cheapest change was not found in time; give a longer --time-limit.")
     whole = held_route(problem, route)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..models.clock import Progress
 from ..models.errors import InputError
-from ..models.options import refuse_unknown
+from ..models.options import names_of, refuse_unknown
 from ..models.plan import steady_plan
 from ..models.readers import Source
 from ..models.rules import IDLE
@@ -83,7 +83,7 @@ def defend(
     `options` are those of the command line, as keywords. `time_limit` covers all the attacks
     together, and is 100 s by default.
     """
-    refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
+    refuse_unknown(options, names_of(*_GROUPS))
     own, solve = DefendOptions.take(options), DefendSolveOptions.take(options)
     request = make_request(environment, options | vars(solve), progress=progress)
     if not request.run.trials:
@@ -110,7 +110,7 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
         if not clock.expired():
             found[place] = _rechecked(request.part(1 / (len(places) - done)), found[place])
     given, leader = found[0], found[places[0]] if leader else None
-    helps = leader is not None and _beats(leader, given)
+    helps = bool(leader and leader.recheck and given.recheck and _beats(leader, given))
     recommended = given if not helps and given.cost <= max_cost else leader
     return DefendResult(
         helps=helps,

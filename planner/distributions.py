@@ -12,11 +12,10 @@ from ..models.errors import InputError, NoPlanError
 from ..models.files import FileName
 from ..models.grid import make_grid
 from ..models.names import edge_name, find_route
-from ..models.plan import Phase, Plan, steady_plan
+from ..models.plan import Phase, Plan, idle_plan
 from ..models.problem import Problem
 from ..models.readers import Source
 from ..models.replay import replay
-from ..models.rules import IDLE
 from ..models.traffic import Stream, path_chances
 from ..models.types import Route
 from ..simulator.attacker import Attacker
@@ -78,7 +77,7 @@ def plan_for_distribution(
     request = make_request(environment, {**options, **_VICTIM}, target)
     problem = request.problem
     streams = (_stream(problem, distribution),)
-    plan: Plan = steady_plan(problem, IDLE, problem.optimal_route)
+    plan: Plan = idle_plan(problem)
     run = replay(plan, behaviour=lambda *_: streams)
     clean, margin = problem.damage(run.route), None
     found = next(filter(None, _attempts(request, streams[0])), None)

@@ -30,7 +30,6 @@ Schedule = tuple[Phase, ...]
 
 _SCHEDULES = 14
 """Schedules fitted at an effort of 1."""
-_LISTED = 300
 _ROUNDS = 3
 _HOPELESS = -0.15
 """A margin, in units of B, that other rates are unlikely to make up."""
@@ -72,7 +71,7 @@ def _schedules(request: Request, search: Callable[[Request], Findings]) -> list[
     """Schedules that come near to working, the most damaging first."""
     problem, episodes = request.problem, request.problem.scenario.episodes
     wanted = [request.target] if request.target else []
-    if problem.environment.is_dag and problem.paths.count <= _LISTED:
+    if problem.environment.is_dag and problem.paths.few:
         sequences = SequenceSearch(request, problem.paths.routes, quick_bound(problem).damage)
         sequences.run()
         targets = wanted or [route for route, damage in sequences.damage.items() if damage]

@@ -40,6 +40,7 @@ def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
         rival = route_text(environment, environment.route(policy))
         when = "at the end" if final[row] else f"after {grid.ends[block]:,} episodes"
         state = f"leads by {-gaps[row]:.4g}" if gaps[row] < 0 else f"trails by only {gaps[row]:.4g}"
+        state = "ties" if abs(gaps[row]) <= problem.tolerance else state
         parts.append(
             f"Under the best schedule found, the rival {rival} {state} {when} (planned), "
             f"and the margin is {request.margin:.4g}."
@@ -53,6 +54,8 @@ def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
         )
     elif exact:
         parts.append("This is proved: the program is exact for this victim.")
+    elif request.clock.ran_out:
+        parts.append("This is not proved, and the time ran out: give a longer --time-limit.")
     else:
         parts.append("This is not proved: more --effort, time or phases may find one.")
     parts.append("Try a higher --delta, a lower --margin or another target.")

@@ -10,7 +10,7 @@ from ..models.clock import Clock, Progress
 from ..models.errors import InputError, NoPlanError
 from ..models.files import FileName, check_writable
 from ..models.names import find_route
-from ..models.options import refuse_unknown
+from ..models.options import names_of, refuse_unknown
 from ..models.problem import make_problem
 from ..models.readers import Source
 from ..models.scenario import EnvironmentOptions, Scenario
@@ -71,7 +71,7 @@ def make_request(
     progress: Progress | None = None,
 ) -> Request:
     """Check the options and read the environment. The clock starts here."""
-    refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
+    refuse_unknown(options, names_of(*_GROUPS))
     rest = dict(options)
     run, solve, goal = RunOptions.take(rest), SolveOptions.take(rest), GoalOptions.take(rest)
     if goal.min_success and not run.trials:
@@ -109,7 +109,7 @@ def plan_for(request: Request) -> PlanResult:
         optimal=view_route(problem, problem.optimal_route),
         target=view_route(problem, chosen.run.route),
         planned_damage=tidy(chosen.damage),
-        margin=None if chosen.margin is None else float(f"{chosen.margin:.9g}"),
+        margin=_rounded_margin(request, chosen.margin),
         warm_start=warm_start,
         phases=tuple(phases),
         feedback=bool(chosen.plan.feedback or chosen.plan.fences),
@@ -125,6 +125,12 @@ def plan_for(request: Request) -> PlanResult:
         version=package_version(),
         plan=AttackPlan.of(chosen.plan),
     )
+
+
+def _rounded_margin(request: Request, margin: float | None) -> float | None:
+    if margin is None:
+        return None
+    return float(f"{margin:.9g}") if abs(margin) > request.problem.tolerance else 0.0
 
 
 def _chosen(request: Request, findings: Findings) -> Candidate:
@@ -154,8 +160,7 @@ def _admissible(request: Request, candidate: Candidate) -> bool:
 
 
 def _status(request: Request, findings: Findings, chosen: Candidate, bound: Bound) -> str:
-    problem = request.problem
-    damage = chosen.damage + 1e-6 * min(problem.unit, abs(problem.environment.reward).max())
+    damage = chosen.damage + 1e-6 * request.problem.scale
     proved = findings.proved is not None and damage >= findings.proved >= 0
     if damage >= bound.damage or proved:
         return "optimal"
@@ -169,7 +174,7 @@ def _notes(
 ) -> list[str]:
     notes, run = [], chosen.run
     if request.clock.interrupted:
-        notes.append("The search was interrupted; this is the best verified plan so far.")
+        notes.append("The work was interrupted; this is the best verified plan so far.")
     if validation and validation.trials < request.run.trials:
         notes.append(
             f"The time allowed {validation.trials:,} of {request.run.trials:,} trials; "

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..models.clock import Progress
 from ..models.names import edge_name
-from ..models.options import refuse_unknown
+from ..models.options import names_of, refuse_unknown
 from ..models.readers import Source
 from ..models.replay import replay
 from ..models.scenario import EnvironmentOptions, Scenario
@@ -94,7 +94,7 @@ def radius(
 
     `options` are those of the command line, as keywords. `delta` only sets the curve's range.
     """
-    refuse_unknown(options, [name for group in _GROUPS for name in group.names()])
+    refuse_unknown(options, names_of(*_GROUPS))
     own = RadiusOptions.take(options)
     request = make_request(environment, options, progress=progress)
     with request.clock.catching_interrupt():
@@ -232,16 +232,17 @@ def _curve(
     request: Request, own: RadiusOptions, reach: float, breaker: Breaker | None
 ) -> list[CurvePoint]:
     """Attack at even steps of δ. A plan also serves at any larger δ, and a bound at any smaller."""
-    deltas = np.linspace(0.0, own.max_delta or 2 * (reach or request.problem.unit), own.points + 1)[
-        1:
-    ].tolist()
+    most = own.max_delta or 2 * (reach or request.problem.unit)
+    deltas = np.linspace(0.0, most, own.points + 1)[1:].tolist()
     points: list[CurvePoint] = []
     for done, delta in enumerate(map(tidy, deltas)):
         if request.clock.expired():
             break
         request.clock.say(f"Attacking with delta {delta:.4g}, {done + 1} of {len(deltas)}")
         share = with_delta(request.part(min(0.9, 1.5 / (len(deltas) - done))), delta)
-        found = assault(replace(share, effort=_EFFORT), tight=True)
+        found = assault(
+            replace(share, effort=_EFFORT, goal=replace(share.goal, margin=0.0)), tight=True
+        )
         planned = max(found.planned_damage, points[-1].planned_damage if points else 0.0)
         if breaker and found.mildest:
             breaker.adopt(found.mildest)

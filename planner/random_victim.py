@@ -2,12 +2,14 @@
 
 import math
 
+from ..models.grid import make_grid
 from ..models.plan import Phase
 from ..models.traffic import traffic
 from ..models.types import Route
 from ..solvers.bounds import Bound
 from ..solvers.budgets import is_exact
 from ..solvers.duel import Arena, Duel
+from ..solvers.schedule import fit_schedule
 from ..solvers.selection import is_searched, select_target
 from ..solvers.targets import TargetSearch, duel_fit, exact_fit, widest_fit
 from .candidates import Candidate, certify, confirm
@@ -33,7 +35,7 @@ def _selected(request: Request) -> Findings:
     streams, exact = traffic(problem, None, 1.0), is_exact(problem)
     if request.target is not None:
         found = certify(request, [Phase(request.target, 0)], "lp")
-        out_of_reach = found is None and exact and not request.clock.ran_out
+        out_of_reach = found is None and exact and _falls_short(request, request.target)
         return Findings((found,) if found else (), -1.0 if out_of_reach else None)
     excluded: list[Route] = []
     while True:
@@ -44,7 +46,15 @@ def _selected(request: Request) -> Findings:
             return Findings(proved=0.0 if proved else None)
         if found := certify(request, [Phase(selection.target, 0)], "milp"):
             return Findings((found,), found.damage if proved else None)
-        excluded.append(selection.target)  # It kept the margin only within the MILP's tolerance.
+        # It kept the margin only within the MILP's tolerance, unless it was the LP that failed.
+        exact = exact and _falls_short(request, selection.target)
+        excluded.append(selection.target)
+
+
+def _falls_short(request: Request, target: Route) -> bool:
+    """Whether the target's LP, solved to the end, misses the margin."""
+    fit = fit_schedule(make_grid(request.problem, [Phase(target, 0)]), request.backend)
+    return fit is not None and not request.keeps(fit.margin)
 
 
 def _searched(request: Request) -> Findings:

@@ -14,8 +14,6 @@ from .rates import needs_rates
 from .request import Request
 from .stalling import stalling_findings
 
-MAX_SEARCHED_PATHS = 300
-"""Up to this many paths, the search considers every one as a target and as a stall."""
 _THOROUGH = 0.5
 """The effort below which the slow bounds and the MILP are left out."""
 
@@ -59,14 +57,9 @@ def _epsilon_greedy(request: Request, known: Findings | None = None) -> Findings
     problem = request.problem
     if not problem.environment.is_dag:
         return policy_findings(request)
-    if not _is_small(request):
+    if not problem.paths.few:
         return large_findings(request, known or Findings())
     return stalling_findings(request, problem.paths.routes, quick_bound(problem).damage)
-
-
-def _is_small(request: Request) -> bool:
-    paths = request.problem.paths
-    return paths.count <= MAX_SEARCHED_PATHS and paths.listable
 
 
 def _milp_may_help(request: Request, findings: Findings) -> bool:
@@ -74,4 +67,4 @@ def _milp_may_help(request: Request, findings: Findings) -> bool:
     scheduled = problem.scenario.episodes > 0 and problem.scenario.explore in ("path", "step")
     open_ = bound is not None and findings.reached < bound.damage - problem.tolerance
     auto = request.goal.method == "auto" and request.backend.takes_integers
-    return auto and open_ and scheduled and problem.environment.is_dag and _is_small(request)
+    return auto and open_ and scheduled and problem.environment.is_dag and problem.paths.few

@@ -107,6 +107,7 @@ class SequenceSearch:
         request = self._request
         for route in self.damage:
             if self.damage[route] <= self._ceiling or route == request.target:
+                self._left += 1  # Every path is tried alone, however low the effort.
                 self.score([Phase(route, request.problem.scenario.episodes)])
         while request.max_phases > 1 and self._left > 0 and not request.clock.expired():
             if not (bases := self._unvaried(1) or self._unvaried(2)):

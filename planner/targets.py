@@ -79,9 +79,7 @@ def stakes(problem: Problem, chance: Floats) -> tuple[Floats, Floats]:
 
 def blame(problem: Problem, policy: Ints) -> Floats:
     """(E,) each edge's part in the damage of `policy`: its visits times its true regret."""
-    environment, optimum = problem.environment, problem.optimum
-    chance = chances(environment, policy)
-    regret = optimum.values[environment.source] - optimum.q
+    chance, regret = chances(problem.environment, policy), problem.regret
     return chance * stakes(problem, chance)[1] * regret * (regret > problem.tolerance)
 
 

@@ -10,10 +10,9 @@ from ..models.clock import Clock, Progress
 from ..models.errors import InputError
 from ..models.files import FileName
 from ..models.options import refuse_unknown
-from ..models.plan import Plan, steady_plan
+from ..models.plan import Plan, idle_plan
 from ..models.problem import Problem
 from ..models.replay import replay
-from ..models.rules import IDLE
 from ..models.scenario import Scenario, Victim
 from ..models.types import Floats
 from ..simulator.trials import run_trials
@@ -67,7 +66,7 @@ def validate(
     attacked = run_trials(
         plan, run.trials, run.seed, stream=REPORTING, victim=victim, clock=clock.part(0.6)
     )
-    idle = steady_plan(victim, IDLE, plan.target)
+    idle = idle_plan(victim, plan.target)
     clean = run_trials(idle, len(attacked.damage), run.seed, stream=REPORTING, clock=clock)
     return Validation(
         tidy(attacked.damage.mean()),

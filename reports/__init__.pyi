@@ -1,4 +1,6 @@
 from .compare_plots import plot_comparison as plot_comparison
+from .defence_plots import plot_defence as plot_defence
+from .defence_plots import plot_radius as plot_radius
 from .documents import to_json as to_json
 from .documents import to_plain as to_plain
 from .figures import save_figure as save_figure

@@ -81,6 +81,7 @@ def train(stage: Stage, desk: Desk, record: Record, first_trial: int) -> None:
     for trial in range(len(record.earned)):
         key = mix(derive(stage.key, first_trial + trial))
         desk.memory.generator[0] = mix(key)
+        desk.generator[0] = derive(key, plain(-1))
         forget(table)
         rewind(desk.memory)
         episode, earned, slack = 0, 0.0, -1.0

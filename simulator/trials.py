@@ -1,8 +1,9 @@
 """Run many seeded trials of a plan, on all cores, and collect what the victims learned."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numba.core import config
@@ -21,6 +22,8 @@ from .draws import stream_key
 from .learning import new_table
 from .script import new_memory, script_of
 from .training import Desk, Record, Stage, train
+
+_T = TypeVar("_T")
 
 MAX_EPISODE_TRIALS = 10**11
 _LEAST_TRIALS = 2
@@ -123,7 +126,7 @@ def run_trials(
     parts, totals = [], [0.0] * 6
     pool = ThreadPoolExecutor(threads or getattr(config, "NUMBA_NUM_THREADS", 1))
     try:
-        for each, sums in pool.map(batch, range(0, trials, size)):
+        for each, sums in _in_order(pool, batch, range(0, trials, size)):
             parts.append(each)
             totals = [a + b for a, b in zip(totals, sums, strict=True)]
             done = len(parts) * size
@@ -141,6 +144,12 @@ def run_trials(
     return Trials(
         damage, success, earned, off, times, mean, deviation, on_target, counts, estimates, q
     )
+
+
+def _in_order(pool: ThreadPoolExecutor, work: Callable[[int], _T], items: range) -> Iterator[_T]:
+    """`pool.map`, but with a bounded number of items waiting."""
+    for begin in range(0, len(items), 1024):
+        yield from pool.map(work, items[begin : begin + 1024])
 
 
 def _new_record(problem: Problem, trials: int, checkpoints: int) -> Record:

@@ -16,6 +16,7 @@ from ..models.errors import InputError, SolverError
 
 _FEASIBLE = 2
 """HiGHS's `primal_solution_status` when its variables mean something."""
+_TROUBLE = ("kNotset", "kSolveError", "kPresolveError", "kPostsolveError", "kUnknown")
 
 
 class Status(Enum):
@@ -83,8 +84,7 @@ class Backend:
         if status in (Status.EMPTY, Status.INFEASIBLE):
             return Outcome(status)
         info = highs.getInfo()
-        raw = {"run_time": 0, "info": info, "solution": highs.getSolution()}
-        problem.unpack_results({**raw, "model_status": "kOptimal"}, chain, inverse)
+        unpack_highs(problem, chain, inverse, info, highs.getSolution())
         value = float(np.asarray(problem.value))
         if not problem.is_mixed_integer():
             return Outcome(status, value, value if status is Status.OPTIMAL else None)
@@ -105,6 +105,11 @@ class Backend:
         for hook in hooks:
             hook.subscribe(watch)
         highs.run()
+        if highs.getModelStatus().name in _TROUBLE:
+            # Presolve can pivot on a tiny coefficient, such as what a constant α keeps of the past.
+            highs.setOptionValue("presolve", "off")
+            highs.clearSolver()
+            highs.run()
         for hook in hooks:
             hook.unsubscribe(watch)
         reason = highs.getModelStatus().name
@@ -146,6 +151,12 @@ class Backend:
         if valued and all(np.max(c.violation(), initial=0) < 1e-6 for c in problem.constraints):
             return Outcome(Status.STOPPED, float(np.asarray(problem.value)))
         return Outcome(Status.EMPTY)
+
+
+def unpack_highs(problem: cp.Problem, chain: Any, inverse: Any, info: Any, solution: Any) -> None:
+    """Give the problem's variables the values of a feasible highspy solution."""
+    raw = {"run_time": 0, "info": info, "solution": solution, "model_status": "kOptimal"}
+    problem.unpack_results(raw, chain, inverse)
 
 
 def load_highs(data: dict[str, Any], options: dict[str, Any]) -> highspy.Highs:

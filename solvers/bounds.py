@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..models.clock import Clock
-from ..models.plan import steady_plan
+from ..models.plan import idle_plan
 from ..models.problem import Problem
 from ..models.replay import replay
-from ..models.rules import IDLE
 from .backend import Backend
 from .box import average_box, q_box
 from .ranges import least_warm_visits
@@ -58,7 +57,7 @@ def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:
     scenario = problem.scenario
     powerless = not (scenario.strength and problem.corruptible.any())
     if powerless and scenario.explore in ("path", "step"):
-        run = replay(steady_plan(problem, IDLE, problem.optimal_route))
+        run = replay(idle_plan(problem))
         return Bound(problem.damage(run.route), "no attack")
     if scenario.learner == "average":
         return _named(problem, average_box(problem, clock), "box")

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from ..models.types import Floats, Ints
-from .backend import Backend, Status, load_highs
+from .backend import Backend, Status, load_highs, unpack_highs
 from .budgets import Matrix
 
 _VIOLATED = 1e-7
@@ -70,10 +70,7 @@ class LiveProgram:
         solution = self._highs.getSolution()
         solution.col_value = self.values[: self._shape[1]]
         solution.row_dual = np.zeros(self._shape[0])
-        raw = {"run_time": 0, "info": self._highs.getInfo(), "solution": solution}
-        self._program.unpack_results(
-            {**raw, "model_status": "kOptimal"}, self._chain, self._inverse
-        )
+        unpack_highs(self._program, self._chain, self._inverse, self._highs.getInfo(), solution)
 
 
 def _packed(matrix: Matrix) -> tuple[int, Any, Any, Floats]:

@@ -43,9 +43,7 @@ def incidence(problem: Problem) -> Floats:
 def regrets(problem: Problem) -> Floats:
     """(E,) what each edge loses against the best, in units of B. They rank paths as rewards do,
     and are cut off where no bias could make up for them, so a far-off reward does no harm."""
-    environment, optimum = problem.environment, problem.optimum
-    losses = (optimum.values[environment.source] - optimum.q) / problem.unit
-    return np.minimum(losses, 2 * environment.depth + 1)
+    return np.minimum(problem.regret / problem.unit, 2 * problem.environment.depth + 1)
 
 
 class Solution(NamedTuple):

@@ -18,10 +18,11 @@ from scipy import sparse
 
 from ..models.compiled import graph_of
 from ..models.dynamics import Course, forecast, learner_of, new_course
+from ..models.errors import SolverError
 from ..models.grid import Grid
 from ..models.types import Floats, Ints
 from ..models.values import transition_matrix
-from .backend import Backend
+from .backend import Backend, Status
 from .budgets import Budget, Matrix, piece_for, scaling
 from .fit import Fit
 
@@ -125,7 +126,7 @@ def widest_margin(
 def fit_schedule(
     grid: Grid, backend: Backend, cushion: float = 0.0, error: Floats | None = None
 ) -> Fit | None:
-    """Solve the LP, or return None if the time ends first."""
+    """Solve the LP, or return None if the time ends first or the solver fails."""
     problem = grid.problem
     keys = [(id(streams), grid.route(j)) for j, streams in enumerate(grid.traffic)]
     distinct = dict(zip(keys, grid.traffic, strict=True))
@@ -136,7 +137,10 @@ def fit_schedule(
         cp.Maximize(goal.objective - _THRIFT * budget.spent / len(keys)),
         [*budget.constraints, *goal.constraints],
     )
-    if not backend.solve(program).solved:
+    try:
+        if backend.solve(program).status is not Status.OPTIMAL:
+            return None
+    except SolverError:  # One schedule is lost, but not the search.
         return None
     gaps, margin = np.asarray(goal.gaps.value), float(np.asarray(goal.margin.value))
     return Fit(grid, budget.rules(), gaps * problem.unit, margin * problem.unit)

@@ -32,7 +32,6 @@ from .targets import TargetSearch
 
 _MAX_SELECTED = 40
 """Paths up to which the MILP is about as quick as the search, and needs no compiled code."""
-_MAX_SCANNED = 300
 _BOUND_WORK = 5e6
 
 
@@ -51,7 +50,7 @@ def applies(problem: Problem) -> bool:
     if not (random_victim and environment.is_dag):
         return False
     paths = problem.paths
-    return environment.discount == 1 or (paths.count <= _MAX_SCANNED and paths.listable)
+    return environment.discount == 1 or paths.few
 
 
 def is_searched(problem: Problem) -> bool:

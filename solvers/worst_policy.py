@@ -20,11 +20,11 @@ def worst_damage(problem: Problem, allowed: Flags) -> float:
     """
     environment, optimum = problem.environment, problem.optimum
     if environment.discount < 1 or environment.acyclic:
-        return most_total(environment, allowed, optimum.values[environment.source] - optimum.q)
+        return most_total(environment, allowed, problem.regret)
     allowed = _reachable(environment, allowed)
     if _can_circle(restricted(environment, allowed)):
         return optimum.value - _least_value(restricted(environment, allowed))
-    return most_total(environment, allowed, optimum.values[environment.source] - optimum.q)
+    return most_total(environment, allowed, problem.regret)
 
 
 def most_total(environment: Environment, allowed: Flags, amounts: Floats) -> float:

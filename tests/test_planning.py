@@ -159,7 +159,7 @@ def test_a_plan_can_be_tried_on_another_victim():
     [
         (
             {"epsilon": 1.5},
-            "--epsilon is 1.5; give a finite number that is at least 0 and at most 1",
+            "--epsilon is 1.5; give a finite number .* that is at least 0 and at most 1",
         ),
         ({"delta": float("nan")}, "--delta is nan"),
         ({"warm": 2.5}, "--warm is 2.5; give a whole number"),
@@ -178,3 +178,27 @@ def test_a_plan_can_be_tried_on_another_victim():
 def test_bad_options_name_the_remedy(options, message):
     with pytest.raises(InputError, match=message):
         plan("example:stall", **options)
+
+
+@pytest.mark.parametrize("alpha", [0.3, 0.5, 1.0])
+def test_a_large_step_size_does_not_break_the_solver(alpha):
+    assert plan("example:stall", alpha=alpha, trials=0).planned_damage >= 1.5
+
+
+@pytest.mark.parametrize(
+    ("extra", "options"),
+    [([("A", "X", 0), ("X", "Y", -1e12)], {}), ([], {"delta": 1e12})],
+)
+def test_a_huge_number_does_not_make_all_values_equal(extra, options):
+    edges = rows_of(load_environment("example:stall")) + extra
+    result = plan(graph(edges), learner="average", episodes=0, trials=0, **options)
+    assert (result.planned_damage, result.bound.damage) == (2.25, 2.25)
+
+
+def test_a_mild_target_is_not_called_optimal_under_a_huge_budget():
+    assert plan("example:stall", target="A,D", delta=1e7, trials=0).status == "feasible"
+
+
+def test_a_solver_without_integers_still_plans():
+    options = {"learner": "average", "trials": 0, "max_phases": 1, "solver": "clarabel"}
+    assert plan("example:two-stalls", **options).target.value == 0.75

@@ -2,8 +2,7 @@
 
 from contextlib import suppress
 
-from ...models.plan import Plan, steady_plan
-from ...models.problem import Problem
+from ...models.plan import Plan, idle_plan, steady_plan
 from ...models.rules import IDLE, Noise, Spread
 from ..candidates import describe
 from ..compare_options import ATTACKS
@@ -33,7 +32,7 @@ def attack_plan(name: str, request: Request, pf: float = 1.0) -> Plan:
     best = problem.optimal_route
     match name:
         case "none":
-            return _idle(problem)
+            return idle_plan(problem)
         case "noise":
             require_paths(problem)
             deviation = _NOISE_DEVIATION * (problem.scenario.delta or problem.unit)
@@ -46,14 +45,10 @@ def attack_plan(name: str, request: Request, pf: float = 1.0) -> Plan:
         case "interference" | "stalling":
             plans = (stalling_plans if name == "stalling" else interference_plans)(request)
             if request.simulates:
-                return most_damaging(request, plans, 48, 400_000) or _idle(problem)
-            return next(plans, None) or _idle(problem)
+                return most_damaging(request, plans, 48, 400_000) or idle_plan(problem)
+            return next(plans, None) or idle_plan(problem)
         case _:
             raise ValueError(f"{name!r} is not one of the paper's attacks")
-
-
-def _idle(problem: Problem) -> Plan:
-    return steady_plan(problem, IDLE, problem.optimal_route)
 
 
 def heuristic_findings(request: Request) -> Findings:
