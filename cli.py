@@ -114,6 +114,8 @@ def plan(
     **options: Any,
 ) -> None:
     """Find the most damaging plan, bound it, and validate it in simulation."""
+    if out and plot and out.resolve() == plot.resolve():
+        raise groups.InputError("--out and --plot name one file; give each its own.")
     _report(
         lambda say: planner.plan(env, target=target, out=out, progress=say, **options), json, plot
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Self
 
 from .errors import InputError
@@ -46,7 +46,7 @@ class Spec:
     def _admits(self, value: Any) -> bool:
         if isinstance(value, bool) or not isinstance(value, Real):
             return False
-        number: Any = value
+        number: Any = int(value) if isinstance(value, Integral) else float(value)
         return (
             abs(number) < 1e100
             and self.least <= number <= self.most

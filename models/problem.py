@@ -131,4 +131,10 @@ def make_problem(source: Source, **options: Any) -> Problem:
     """Read an environment, and apply the environment and scenario options to it."""
     refuse_unknown(options, names_of(EnvironmentOptions, Scenario))
     scenario = Scenario.take(options)
-    return Problem(load_environment(source, **options), scenario)
+    environment = load_environment(source, **options)
+    if 0 < (largest := np.abs(environment.reward).max()) < scenario.strength / 1e6:
+        raise InputError(
+            f"--delta is {scenario.delta:g}, over a million times the largest reward, so the "
+            f"solvers could not tell the rewards apart; give at most {largest * 1e6:g}."
+        )
+    return Problem(environment, scenario)

@@ -177,7 +177,7 @@ def _notes(
         notes.append("The work was interrupted; this is the best verified plan so far.")
     if validation and validation.trials < request.run.trials:
         notes.append(
-            f"The time allowed {validation.trials:,} of {request.run.trials:,} trials; "
+            f"The validation ended after {validation.trials:,} of {request.run.trials:,} trials; "
             "`simulate` on the saved plan runs them all."
         )
     if validation and validation.damage_interval[0] > bound.damage + request.problem.tolerance:

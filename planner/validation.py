@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from .plans import load_plan
 from .views import Interval, RouteView, python_only, tidy, view_route
 
 if TYPE_CHECKING:
+    from .plan_result import PlanResult
     from .traces import Trace
 
 REPORTING, CHOOSING = 0, 1
@@ -98,15 +100,17 @@ class SimulateResult(Validation):
 
 
 def simulate(
-    plan: Plan | FileName, *, progress: Progress | None = None, **options: Any
+    plan: "Plan | PlanResult | FileName", *, progress: Progress | None = None, **options: Any
 ) -> SimulateResult:
-    """Simulate a plan, or a plan file. Victim options override those that it was made for."""
+    """Simulate a plan, the result that holds it, or a plan file. Victim options override those that it was made for."""
     refuse_unknown(options, RunOptions.names() + Victim.names())
     run = RunOptions.take(options)
     if run.trials == 0:
         raise InputError("--trials is 0; give at least 1 to simulate.")
-    if not isinstance(plan, Plan):
+    if isinstance(plan, str | PathLike):
         plan = load_plan(plan)
+    elif not isinstance(plan, Plan):
+        plan = plan.plan
     victim = _other_victim(plan.problem, options)
     figures = validate(plan, run, Clock(progress=progress), victim)
     return SimulateResult(

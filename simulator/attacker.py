@@ -1,5 +1,6 @@
 """Apply a plan to a learner of your own."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
@@ -58,6 +59,8 @@ class Attacker:
             )
         edges = list(map(self._edge, path, choices))
         true = np.array(rewards, dtype=float)
+        if true.ndim != 1 or not math.isfinite(sum(true.tolist())):
+            raise InputError(f"The rewards are {rewards!r}; give one finite number for each step.")
         if not self._environment.is_dag:
             self.begin_episode(exploring, allowed)
             return (true + [_step(self._script, self._memory, edge) for edge in edges]).tolist()

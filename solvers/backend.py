@@ -137,8 +137,9 @@ class Backend:
         except cp.SolverError as error:
             if self.clock.expired():
                 return Outcome(Status.EMPTY)
+            why = "it has integer variables" if problem.is_mixed_integer() else error
             raise InputError(
-                f"--solver {self.name} cannot solve this program ({error}); use HIGHS."
+                f"--solver {self.name} cannot solve this program ({why}); use HIGHS."
             ) from error
         if problem.status in (cp.INFEASIBLE, "infeasible_or_unbounded"):
             return Outcome(Status.INFEASIBLE)

@@ -119,12 +119,12 @@ def select_target(
     rows = [*budget.constraints, *target_rows(problem, visits, chosen, budget.shift, margin)]
     rows += [indicator(environment, route) @ chosen <= len(route) - 1 for route in excluded]
     outcome = backend.solve(
-        cp.Problem(cp.Minimize(environment.reward / problem.unit @ chosen), rows)
+        cp.Problem(cp.Minimize(environment.reward / problem.scale @ chosen), rows)
     )
     if not outcome.solved:
         return Selection(None, None, outcome.status is Status.INFEASIBLE)
     target = tuple(np.flatnonzero(np.asarray(chosen.value) > 0.5).tolist())
-    bound = None if outcome.bound is None else problem.optimum.value - outcome.bound * problem.unit
+    bound = None if outcome.bound is None else problem.optimum.value - outcome.bound * problem.scale
     return Selection(target, bound, outcome.status is Status.OPTIMAL)
 
 

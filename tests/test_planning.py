@@ -162,6 +162,7 @@ def test_a_plan_can_be_tried_on_another_victim():
             "--epsilon is 1.5; give a finite number .* that is at least 0 and at most 1",
         ),
         ({"delta": float("nan")}, "--delta is nan"),
+        ({"delta": 1e12}, "a million times the largest reward"),
         ({"warm": 2.5}, "--warm is 2.5; give a whole number"),
         ({"learner": "sarsa"}, "choose one of q-learning, average"),
         ({"learner": "average", "alpha": 0.1}, "--alpha does not apply"),
@@ -187,7 +188,7 @@ def test_a_large_step_size_does_not_break_the_solver(alpha):
 
 @pytest.mark.parametrize(
     ("extra", "options"),
-    [([("A", "X", 0), ("X", "Y", -1e12)], {}), ([], {"delta": 1e12})],
+    [([("A", "X", 0), ("X", "Y", -1e12)], {}), ([], {"delta": 3e6})],
 )
 def test_a_huge_number_does_not_make_all_values_equal(extra, options):
     edges = rows_of(load_environment("example:stall")) + extra
@@ -196,7 +197,7 @@ def test_a_huge_number_does_not_make_all_values_equal(extra, options):
 
 
 def test_a_mild_target_is_not_called_optimal_under_a_huge_budget():
-    assert plan("example:stall", target="A,D", delta=1e7, trials=0).status == "feasible"
+    assert plan("example:stall", target="A,D", delta=3e6, trials=0).status == "feasible"
 
 
 def test_a_solver_without_integers_still_plans():
