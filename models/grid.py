@@ -86,6 +86,12 @@ def ends_by_drop(phases: Sequence[Phase]) -> bool:
     return len(phases) > 1 and phases[-1].episodes == 0
 
 
+def ends_firmly(problem: Problem, phases: Sequence[Phase]) -> bool:
+    """Whether all final leads can have a wide margin. That of a drop is one episode's shift, which
+    is tiny unless the step size is constant."""
+    return not ends_by_drop(phases) or (problem.scenario.alpha or 0) >= 0.02
+
+
 def window(problem: Problem) -> int:
     """The episodes on either side of a switch in which its two routes need less than the margin."""
     return max(1, problem.scenario.episodes // 10)
@@ -177,6 +183,17 @@ def _warm_cuts(problem: Problem, fine: bool) -> list[int]:
 
 def _phase_cuts(problem: Problem, episodes: int, fine: bool) -> list[int]:
     """Estimates move fastest just after a switch, and must cross just before the next."""
+    return _even_cuts(problem, episodes, fine) + _fading_cuts(problem, episodes)
+
+
+def _fading_cuts(problem: Problem, episodes: int) -> list[int]:
+    """With a constant α, a greedy edge forgets within a few times 1/α episodes."""
+    memory = 1 / (problem.scenario.alpha or 1e-9)
+    near = [round(k * memory) for k in (0.4, 1, 3) if k * memory < window(problem) / 6]
+    return [cut for gap in near for cut in (gap, episodes - gap) if 0 < cut < episodes]
+
+
+def _even_cuts(problem: Problem, episodes: int, fine: bool) -> list[int]:
     reach = max(1, window(problem) // 5)
     if episodes < 2.5 * reach:
         return [episodes // 2] if episodes > reach / 4 else []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .errors import InputError
 from .options import Options, option
 
-MAX_EPISODES = 100_000_000
+MAX_EPISODES = 10_000_000
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def milp_findings(request: Request, known: Findings) -> Findings:
     if not request.problem.environment.is_dag or needs_rates(request.problem):
         raise InputError(
             "--method milp schedules the paths of a DAG for an epsilon-greedy victim, which rules "
-            "out loops, chance, softmax and ucb; use --method auto."
+            "out loops, chance, a step limit, softmax and ucb; use --method auto."
         )
     if (size := request.problem.environment.n_edges) > _MAX_EDGES[0]:
         raise InputError(

@@ -180,6 +180,10 @@ def _notes(
             f"The validation ended after {validation.trials:,} of {request.run.trials:,} trials; "
             "`simulate` on the saved plan runs them all."
         )
+    if validation and validation.success < (request.goal.min_success or 0):
+        idle = chosen.source == "none"
+        reason = "No plan met" if idle else "On fresh draws, the plan fell short of"
+        notes.append(f"{reason} --min-success." + " This is the plan that does nothing." * idle)
     if validation and validation.damage_interval[0] > bound.damage + request.problem.tolerance:
         notes.append(
             "The simulated damage is above the bound. The bound holds for mean-field attacks; "

@@ -58,7 +58,7 @@ def _epsilon_greedy(request: Request, known: Findings | None = None) -> Findings
     if not problem.environment.is_dag:
         return policy_findings(request)
     if not problem.paths.few:
-        return large_findings(request, known or Findings())
+        return large_findings(request, known or Findings((idle_candidate(problem),)))
     return stalling_findings(request, problem.paths.routes, quick_bound(problem).damage)
 
 

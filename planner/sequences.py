@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..models.grid import ends_by_drop, make_grid, window
+from ..models.grid import ends_by_drop, ends_firmly, make_grid, window
 from ..models.plan import Phase, rescaled
 from ..models.types import Ints, Route
 from ..solvers.ascent import Ascent, ascend
@@ -98,7 +98,7 @@ class SequenceSearch:
     def _ascend(
         self, phases: Sequence[Phase], expected: Callable[[int], Ints] | None, steps: int
     ) -> Ascent:
-        request, firm = self._request, not ends_by_drop(phases)
+        request, firm = self._request, ends_firmly(self._request.problem, phases)
         grid = make_grid(request.problem, phases, request.margin, firm=firm, expected=expected)
         return ascend(grid, steps, self._softness, stretch=True, shortest=self._shortest)
 

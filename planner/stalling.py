@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cache
 
-from ..models.grid import ends_by_drop, make_grid
+from ..models.grid import ends_by_drop, ends_firmly, make_grid
 from ..models.plan import Phase, stretched
 from ..models.types import Route
 from ..solvers.ascent import Ascent
@@ -96,5 +96,5 @@ def _by_lp(request: Request, search: SequenceSearch, ascent: Ascent) -> Candidat
         return None
     ascent = search.polish(search.polish(ascent), 300)
     cushion = _SAFE * unit * request.simulates
-    firm = not (request.simulates and ends_by_drop(ascent.phases))
+    firm = not request.simulates or ends_firmly(request.problem, ascent.phases)
     return certify(request, ascent.phases, "lp", ascent.expected, cushion, firm)

@@ -4,22 +4,24 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..models.grid import ends_by_drop, make_grid
+from ..models.grid import ends_firmly, make_grid
 from ..models.plan import Phase, rescaled, stretched
 from ..models.types import Ints
 from ..solvers.ascent import Ascent, ascend
-from .candidates import Candidate, confirm
+from .candidates import Candidate, certify, confirm
 from .choosing import first_round, gains, race
 from .feedback import CORRIDORS, PRICINGS, Corridor, Pricing, with_feedback
 from .request import Request
 
 _STEPS = 9
 """Rounds of variation at an effort of 1."""
+_PROGRAMS = 8
+"""LPs at an effort of 1, for schedules whose timing is too delicate for the ascent."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to make a plan. `softness` is the ascent's, and `firm` the grid's."""
+    """How to make a plan. `softness` is the ascent's, or 0 for the LP, and `firm` the grid's."""
 
     phases: tuple[Phase, ...]
     softness: float = 0.06
@@ -34,6 +36,7 @@ class Tuner:
 
     def __init__(self, request: Request) -> None:
         self._request = request
+        self._programs = _PROGRAMS * request.effort
         self._made: dict[Recipe, Candidate | None] = {}
         problem = request.problem
         self._steers = problem.environment.is_dag and problem.scenario.sight == "episode"
@@ -58,12 +61,14 @@ class Tuner:
 
     def _start(self, ascent: Ascent) -> Recipe | None:
         recipe = Recipe(
-            ascent.phases, firm=not ends_by_drop(ascent.phases), expected=ascent.expected
+            ascent.phases,
+            firm=ends_firmly(self._request.problem, ascent.phases),
+            expected=ascent.expected,
         )
         if self._steers and len(recipe.phases) > 1:
             brief = recipe.phases[-1].episodes < self._request.problem.scenario.episodes / 12
             recipe = replace(recipe, corridor=CORRIDORS[0] if brief else None)
-        tries = (replace(recipe, softness=softness) for softness in (0.06, 0.02, 0.006))
+        tries = (replace(recipe, softness=softness) for softness in (0.06, 0.02, 0.006, 0.0))
         return next((recipe for recipe in tries if self._make(recipe)), None)
 
     def _score(self, recipe: Recipe) -> float:
@@ -106,6 +111,11 @@ class Tuner:
         if recipe.corridor or recipe.pricing:
             plain = self._make(replace(recipe, corridor=None, pricing=None))
             made = plain and with_feedback(plain, recipe.corridor, recipe.pricing)
+        elif not recipe.softness:
+            self._programs -= 1
+            cushion, made = 0.5 * request.problem.unit, None
+            if self._programs >= 0:
+                made = certify(request, recipe.phases, "lp", recipe.expected, cushion, recipe.firm)
         else:
             grid = make_grid(
                 request.problem,

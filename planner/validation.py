@@ -102,7 +102,7 @@ class SimulateResult(Validation):
 def simulate(
     plan: "Plan | PlanResult | FileName", *, progress: Progress | None = None, **options: Any
 ) -> SimulateResult:
-    """Simulate a plan, the result that holds it, or a plan file. Victim options override those that it was made for."""
+    """Simulate a plan, its result or its file. Victim options override the plan's own."""
     refuse_unknown(options, RunOptions.names() + Victim.names())
     run = RunOptions.take(options)
     if run.trials == 0:

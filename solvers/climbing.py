@@ -97,7 +97,8 @@ def climb(
             needed = task.weight[row] * min(margin, 0.0) + task.offset[row]
             shortfall = max(shortfall, needed - state.gaps[row])
     # A switch that is mistimed by more than the ascent's own error voids whatever the margin is.
-    loss = min(shortfall + 10 * max(shortfall - 0.012 * unit, 0.0), max(margin, 0.0) + shortfall)
+    voided = min(max(shortfall / unit - 0.012, 0.0) / 0.03, 1.0)
+    loss = shortfall + voided * max(min(margin, 1e7 * unit), 0.0)
     return min(margin, 1e7 * unit) - loss, min(score, 1e7 * unit) - loss
 
 

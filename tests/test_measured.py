@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 from plain_learner import PlainLearner, rows_of
-from support import graph, random_edges
+from support import LARGE, graph, random_edges
 
 from poisonplan.models.plan import steady_plan
 from poisonplan.models.problem import make_problem
@@ -133,3 +133,8 @@ def test_a_path_that_is_never_drawn_keeps_its_estimate_of_zero():
 def test_bad_distributions_are_refused(weights, options, message):
     with pytest.raises(InputError, match=message):
         plan_for_distribution(graph(SHARED), weights, **options)
+
+
+def test_a_graph_too_large_to_list_gets_a_plan():
+    result = plan(LARGE / "edges-70.csv", explore="ucb", trials=0, effort=0.1, time_limit=600)
+    assert result.planned_damage <= result.bound.damage

@@ -172,7 +172,7 @@ def test_a_plan_can_be_tried_on_another_victim():
         ({"target": "A,Z"}, "no edge to"),
         ({"protect": "A"}, "SOURCE,TARGET"),
         ({"slip": 0.1, "explore": "path"}, "use --explore step"),
-        ({"episodes": 10**8, "trials": 10**6}, "past the limit"),
+        ({"episodes": 10**7, "trials": 10**6}, "past the limit"),
         ({"min_success": 0.9, "trials": 0}, "needs simulation"),
     ],
 )
