@@ -93,7 +93,7 @@ def plan_for(request: Request) -> PlanResult:
     needed = 2 * run.trials * steps_per_trial(problem) / _STEPS_A_SECOND
     searching = request.part(1 - min(0.3, needed / max(clock.remaining, 1e-9)))
     with clock.catching_interrupt():
-        findings = search(searching.part(0.7 if request.simulates else 1.0))
+        findings = search(searching.part(0.85 if request.simulates else 1.0))
         chosen = _chosen(searching, findings)
         bound = findings.bound
         assert bound is not None

@@ -1,7 +1,7 @@
 """Send a request to the searches that suit its problem, and pool what they find."""
 
 from ..solvers import selection
-from ..solvers.bounds import damage_bound, quick_bound
+from ..solvers.bounds import Bound, damage_bound, quick_bound
 from .candidates import idle_candidate
 from .findings import Findings
 from .heuristics import heuristic_findings
@@ -20,24 +20,31 @@ _THOROUGH = 0.5
 
 def search(request: Request) -> Findings:
     """Verified plans for the request, beginning with the one that does nothing, and a bound."""
-    problem = request.problem
-    # The random victim's own search bounds the damage as it goes.
-    findings = find_plans(request.part(0.95 if selection.applies(problem) else 0.7))
+    problem, random_victim = request.problem, selection.applies(request.problem)
     if request.effort < _THOROUGH:
-        return findings + Findings(bound=quick_bound(problem))
+        return find_plans(request) + Findings(bound=quick_bound(problem))
+    if problem.environment.is_dag and problem.paths.few and not random_victim:
+        # Here the bound is cheap, and spares the search every target beyond it.
+        findings = find_plans(request.part(0.95), _bound(request.part(0.3), 0.0))
+    else:
+        # The random victim's own search bounds the damage as it goes.
+        findings = find_plans(request.part(0.95 if random_victim else 0.8))
     if findings.bound is None:
-        request.clock.say("Bounding the damage")
-        bound = damage_bound(problem, request.backend.part(0.9), findings.reached)
-        findings += Findings(bound=bound)
+        findings += Findings(bound=_bound(request.part(0.9), findings.reached))
     if _milp_may_help(request, findings):
         findings += milp_findings(request, findings)
     return findings
 
 
-def find_plans(request: Request) -> Findings:
+def _bound(request: Request, reached: float) -> Bound:
+    request.clock.say("Bounding the damage")
+    return damage_bound(request.problem, request.backend, reached)
+
+
+def find_plans(request: Request, bound: Bound | None = None) -> Findings:
     """Verified plans for the request, beginning with the one that does nothing."""
     problem = request.problem
-    findings = Findings((idle_candidate(problem),))
+    findings = Findings((idle_candidate(problem),), bound=bound)
     if not problem.scenario.strength:
         return findings
     request.clock.say("Searching for plans")
@@ -59,7 +66,8 @@ def _epsilon_greedy(request: Request, known: Findings | None = None) -> Findings
         return policy_findings(request)
     if not problem.paths.few:
         return large_findings(request, known or Findings((idle_candidate(problem),)))
-    return stalling_findings(request, problem.paths.routes, quick_bound(problem).damage)
+    bound = (known and known.bound) or quick_bound(problem)
+    return stalling_findings(request, problem.paths.routes, bound.damage)
 
 
 def _milp_may_help(request: Request, findings: Findings) -> bool:

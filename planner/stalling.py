@@ -82,7 +82,7 @@ def _robust(request: Request, search: SequenceSearch, targets: list[Route]) -> l
                 schedules += [search.polish(ascent) for ascent in alike[: 3 - drop]]
         if search.margin(target, drops=False) > _SAFE:
             break
-    found = Tuner(request.part(0.8)).tune(schedules)
+    found = Tuner(request.part(0.9)).tune(schedules)
     # The LP can hold a margin too thin for the ascent, and sometimes suits the victim better.
     for target in targets[: math.ceil(4 * min(request.effort, 2))]:
         if candidate := _by_lp(request, search, search.best(target, drop=False)[0]):

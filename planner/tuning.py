@@ -15,7 +15,7 @@ from .request import Request
 
 _STEPS = 9
 """Rounds of variation at an effort of 1."""
-_PROGRAMS = 8
+_PROGRAMS = 5
 """LPs at an effort of 1, for schedules whose timing is too delicate for the ascent."""
 
 
@@ -68,7 +68,8 @@ class Tuner:
         if self._steers and len(recipe.phases) > 1:
             brief = recipe.phases[-1].episodes < self._request.problem.scenario.episodes / 12
             recipe = replace(recipe, corridor=CORRIDORS[0] if brief else None)
-        tries = (replace(recipe, softness=softness) for softness in (0.06, 0.02, 0.006, 0.0))
+        promising = ascent.margin > 0.15 * self._request.problem.unit
+        tries = (replace(recipe, softness=x) for x in (0.06, 0.02, 0.006, 0.0)[: 3 + promising])
         return next((recipe for recipe in tries if self._make(recipe)), None)
 
     def _score(self, recipe: Recipe) -> float:
