@@ -13,7 +13,7 @@ Progress = Callable[[str], None]
 
 
 class _CompileTimer(event.Listener):
-    """Adds up the time in which numba compiles or loads code, which no time limit counts."""
+    """Adds up the time in which numba compiles, which no time limit counts."""
 
     def __init__(self) -> None:
         self._done = self._began = 0.0
@@ -35,7 +35,7 @@ class _CompileTimer(event.Listener):
 
 
 _TIMER = _CompileTimer()
-event.register("numba:compiler_lock", _TIMER)
+event.register("numba:compile", _TIMER)
 
 
 class Clock:

@@ -1,6 +1,7 @@
 """The `plan` command: search, choose, and validate on fresh draws."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from os import PathLike
 from pathlib import Path
@@ -35,6 +36,7 @@ Target = str | Sequence[str] | Mapping[str, str]
 _GROUPS = (EnvironmentOptions, Scenario, RunOptions, SolveOptions, GoalOptions)
 _STEPS_A_SECOND = 5e7
 """A cautious speed of simulation, used only to leave time for the validation."""
+_CHECKING_STEPS = 3e7
 
 
 def plan(
@@ -78,6 +80,10 @@ def make_request(
         raise InputError("--min-success needs simulation; give --trials above 0.")
     backend = Backend(solve.solver, Clock(solve.time_limit, progress))
     problem = make_problem(environment, **rest)
+    if goal.objective == "planned" and options.get("trials") is None:
+        # Nothing rests on this simulation, so by default it must not dwarf the search.
+        affordable = int(_CHECKING_STEPS / steps_per_trial(problem))
+        run = replace(run, trials=min(run.trials, max(affordable, 20)))
     check_size(problem, run.trials)
     try:
         route = None if target is None else find_route(problem.environment, target)

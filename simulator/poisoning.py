@@ -3,6 +3,9 @@ them is given the victim's table."""
 
 import math
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..models.compiled import Graph, inline, plain, routine
 from ..models.types import Floats, Indices
 from .draws import truncated_normal, uniform
@@ -189,26 +192,27 @@ def _share_out(script: Script, memory: Memory, path: Indices, length: int, shift
     if kind == LISTS:
         first, last = script.first_list[slot], script.first_list[slot + 1]
         drawn = _draws_list(script, slot)
-        draw = uniform(memory.generator)
+        if drawn:  # Find by bisection the first list whose running weight is past the draw.
+            draw, span = uniform(memory.generator), last - first
+            while span > 1:
+                first += (span // 2) * (script.list_total[first + span // 2 - 1] <= draw)
+                span -= span // 2
+            last = first + (draw < script.list_total[first])
         for index in range(first, last):
-            draw -= script.list_weight[index]
-            if not drawn or draw < 0.0:
-                weight = 1.0 if drawn else script.list_weight[index]
-                _follow_list(script, index, script.delta * weight, path, length, shifts)
-                if drawn:
-                    break
+            amount = script.delta * (1.0 if drawn else script.list_weight[index])
+            _follow_list(script.rank[index], amount, path, length, shifts)
     for step in range(length):
         shifts[step] = spend(script, memory, plain(path[step]), shifts[step])
 
 
 @inline
 def _follow_list(
-    script: Script, index: int, amount: float, path: Indices, length: int, shifts: Floats
+    rank: NDArray[np.int32], amount: float, path: Indices, length: int, shifts: Floats
 ) -> None:
-    chosen, top = -1, script.rank.shape[1] + 1
+    chosen, top = -1, len(rank) + 1
     for step in range(length):
-        place = abs(script.rank[index, path[step]])
+        place = abs(rank[path[step]])
         chosen = step if place < top else chosen
         top = min(top, place)
     if chosen >= 0:
-        shifts[chosen] += amount if script.rank[index, path[chosen]] > 0 else -amount
+        shifts[chosen] += amount if rank[path[chosen]] > 0 else -amount

@@ -1,5 +1,6 @@
 """A plan as flat arrays, and the attacker's memory, for the compiled attacker."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,8 @@ EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PUSH = range(6)
 class Script(NamedTuple):
     """(J, 2) `kind` and `slot` locate each block's exploit and explore rule among those of a kind.
 
-    `rank` gives each edge's place in each priority list, from 1, with the sign of its shift.
+    `rank` gives each edge's place in each priority list, from 1, with the sign of its shift, and
+    `list_total` the running sum of `list_weight` within each rule.
     `marked` flags the edges of each block's route, and then of each `Spread` rule's path.
     """
 
@@ -46,6 +48,7 @@ class Script(NamedTuple):
     shares: Floats
     first_list: Ints
     list_weight: Floats
+    list_total: Floats
     rank: NDArray[np.int32]
     deviation: Floats
     compass: Compass
@@ -94,6 +97,9 @@ def script_of(plan: Plan) -> Script:
         shares=np.array([r.shares for r in by_kind[SHARES]], dtype=float).reshape(-1, 2, n_edges),
         first_list=np.cumsum([0, *(len(rule.lists) for rule in by_kind[LISTS])]),
         list_weight=np.array([w for rule in by_kind[LISTS] for w in rule.weights], dtype=float),
+        list_total=np.array(
+            [w for r in by_kind[LISTS] for w in accumulate(r.weights)], dtype=float
+        ),
         rank=rank,
         deviation=np.array([rule.deviation for rule in by_kind[NOISE]], dtype=float),
         compass=compass_of(plan),
