@@ -50,6 +50,13 @@ def routine(function: _Function) -> _Function:
     return cast(_Function, numba.njit(**_INNER_FLAGS)(function))
 
 
+def splice(function: _Function) -> _Function:
+    """Paste a function into its one caller. Compiled apart, it and all that it calls would be
+    optimised once more, which is slow for the large ones."""
+    function.__qualname__ += "_" + _fingerprint(function)
+    return cast(_Function, numba.njit(inline="always", **_INNER_FLAGS)(function))
+
+
 def _fingerprint(function: Callable[..., Any]) -> str:
     callees = {
         value.py_func.__qualname__[-8:]

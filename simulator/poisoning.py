@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models.compiled import Graph, inline, plain, routine
+from ..models.compiled import Graph, inline, plain, routine, splice
 from ..models.types import Floats, Indices
 from .draws import truncated_normal, uniform
 from .learning import forget, learn
@@ -128,7 +128,7 @@ def _draws_list(script: Script, slot: int) -> bool:
     return script.first_list[slot + 1] - script.first_list[slot] > _SPLIT_LISTS
 
 
-@inline
+@splice
 def _follow_rule(
     script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
 ) -> None:
@@ -147,7 +147,7 @@ def _follow_rule(
             shifts[step] = poison_step(script, memory, plain(path[step]))
 
 
-@inline
+@splice
 def _steer(
     graph: Graph, script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
 ) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, ahead, inline, kernel, plain, routine
+from ..models.compiled import Graph, ahead, inline, kernel, plain, routine, splice
 from ..models.types import Floats, Indices, Ints
 from .adaptive import Goals, adaptive_shift
 from .choosing import PATH, STEP, Habits, choose_edge, choose_path, greedy_edge, weighted
@@ -146,7 +146,7 @@ def _teach(stage: Stage, desk: Desk, edge: int, reward: float, onward: int) -> f
     return abs(learn(graph, learner, desk.table, edge, reward, onward))
 
 
-@inline
+@splice
 def _path_episode(
     stage: Stage, desk: Desk, epsilon: float, warming: bool, allowed: bool
 ) -> tuple[float, float, int]:
