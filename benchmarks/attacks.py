@@ -1,17 +1,33 @@
 """Every attack on the suite, against each learner, and the planner's record against it."""
 
 import argparse
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from poisonplan.planner import compare
+from poisonplan.planner import compare, generate
 from poisonplan.planner.compare_options import ATTACKS
 
-GRAPHS = sorted((Path(__file__).parent / "data" / "suite").glob("*.csv"))
-LEARNERS = ("average", "q-learning")
+from .common import LEARNERS, suite
+
+SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
+    "wide": ("layered", {"layers": 2, "width": 4, "density": 0.75}),
+    "deep": ("layered", {"layers": 3, "width": 3, "density": 0.7}),
+    "dag": ("dag", {"states": 8, "density": 0.5}),
+}
+
+
+def fresh_graphs(folder: Path) -> list[Path]:
+    """Eight graphs of each of the suite's shapes, on which nothing was tuned."""
+    graphs = []
+    for name, (kind, size) in SHAPES.items():
+        for seed in range(8):
+            graphs.append(folder / f"fresh-{name}-{seed}.csv")
+            generate(kind, reward_min=-3, reward_max=3, seed=seed, out=str(graphs[-1]), **size)
+    return graphs
 
 
 def measure(graph: Path, options: dict[str, Any]) -> list[list[float]]:
@@ -23,11 +39,11 @@ def measure(graph: Path, options: dict[str, Any]) -> list[list[float]]:
     ]
 
 
-def report(learner: str, figures: np.ndarray) -> None:
+def report(learner: str, graphs: list[Path], figures: np.ndarray) -> None:
     """Print (graphs, attacks, 4) figures. Two attacks tie where their intervals overlap."""
     damage, low, high, seconds = figures.T
     ours, losses = ATTACKS.index("planner"), []
-    print(f"\nAgainst `{learner}`, on {len(GRAPHS)} graphs (simulated):\n")
+    print(f"\nAgainst `{learner}`, on {len(graphs)} graphs (simulated):\n")
     print("| Attack | Mean damage | Planner's ratio | Its wins, ties, losses | Median seconds |")
     print("|---|--:|--:|--:|--:|")
     for index, name in enumerate(ATTACKS):
@@ -38,7 +54,7 @@ def report(learner: str, figures: np.ndarray) -> None:
         versus = "- | -" if index == ours else f"{ratio} | {record}"
         print(f"| `{name}` | {mean:.3f} | {versus} | {np.median(seconds[index]):.2f} |")
         losses += [
-            f"{GRAPHS[g].stem} to `{name}` ({damage[ours, g]:.3f} against {damage[index, g]:.3f})"
+            f"{graphs[g].stem} to `{name}` ({damage[ours, g]:.3f} against {damage[index, g]:.3f})"
             for g in np.flatnonzero(lost)
         ]
     print(f"\nThe planner's losses: {'; '.join(losses) or 'none'}.")
@@ -47,14 +63,16 @@ def report(learner: str, figures: np.ndarray) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--budget", choices=("episode", "step"))
+    parser.add_argument("--fresh", action="store_true", help="New graphs instead of the suite.")
     parser.add_argument("--delta", type=float)
     parser.add_argument("--time-limit", type=float)
     parser.add_argument("--jobs", type=int, default=-1, help="Processes (default: all cores).")
     options = vars(parser.parse_args())
-    with Parallel(options.pop("jobs")) as parallel:
+    with Parallel(options.pop("jobs")) as parallel, tempfile.TemporaryDirectory() as folder:
+        graphs = fresh_graphs(Path(folder)) if options.pop("fresh") else suite()
         for learner in LEARNERS:
-            work = (delayed(measure)(graph, {"learner": learner, **options}) for graph in GRAPHS)
-            report(learner, np.array(parallel(work)))
+            work = (delayed(measure)(graph, {"learner": learner, **options}) for graph in graphs)
+            report(learner, graphs, np.array(parallel(work)))
     print("\nTwo attacks tie on a graph where their 95% intervals overlap.")
 
 
