@@ -98,7 +98,7 @@ def radius(
     own = RadiusOptions.take(options)
     request = make_request(environment, options, progress=progress)
     with request.clock.catching_interrupt():
-        return _radius(request.part(0.85), own)
+        return _radius(request.part(0.8), own)
 
 
 def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
