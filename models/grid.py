@@ -187,7 +187,12 @@ def _phase_cuts(problem: Problem, episodes: int, fine: bool) -> list[int]:
 
 
 def _fading_cuts(problem: Problem, episodes: int) -> list[int]:
-    """With a constant α, a greedy edge forgets within a few times 1/α episodes."""
+    """With a constant α, a greedy edge forgets within a few times 1/α episodes.
+
+    Only small DAGs get these cuts. The solvers for the rest are too coarse to gain from them.
+    """
+    if not (problem.environment.is_dag and problem.paths.few):
+        return []
     memory = 1 / (problem.scenario.alpha or 1e-9)
     near = [round(k * memory) for k in (0.4, 1, 3) if k * memory < window(problem) / 6]
     return [cut for gap in near for cut in (gap, episodes - gap) if 0 < cut < episodes]
