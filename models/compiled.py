@@ -24,14 +24,11 @@ _FLAGS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 _INNER_FLAGS: dict[str, Any] = {**_FLAGS, "no_cpython_wrapper": True}
-_INLINE_FLAGS: dict[str, Any] = {**_INNER_FLAGS, "forceinline": True}
 
 
 def kernel(function: _Function) -> _Function:
     """Compile, on first use, a function that Python calls."""
-    # numba's cache does not notice a change to a callee in another file. Its files are named
-    # after the function, so a name that covers those files can never meet stale code.
-    function.__qualname__ += "_" + _fingerprint(function)
+    _stamp(function)
     try:
         return cast(_Function, numba.njit(cache=True, **_FLAGS)(function))
     except RuntimeError:  # No folder can hold the cache, as in a read-only install.
@@ -40,31 +37,38 @@ def kernel(function: _Function) -> _Function:
 
 def inline(function: _Function) -> _Function:
     """Compile a small or hot function that only kernels call."""
-    function.__qualname__ += "_" + _fingerprint(function)
-    return cast(_Function, numba.njit(**_INLINE_FLAGS)(function))
+    return _inner(function, forceinline=True)
 
 
 def routine(function: _Function) -> _Function:
     """Compile a function that only kernels call, and that is better kept out of their loops."""
-    function.__qualname__ += "_" + _fingerprint(function)
-    return cast(_Function, numba.njit(**_INNER_FLAGS)(function))
+    return _inner(function)
 
 
 def splice(function: _Function) -> _Function:
     """Paste a function into its one caller. Compiled apart, it and all that it calls would be
     optimised once more, which is slow for the large ones."""
-    function.__qualname__ += "_" + _fingerprint(function)
-    return cast(_Function, numba.njit(inline="always", **_INNER_FLAGS)(function))
+    return _inner(function, inline="always")
 
 
-def _fingerprint(function: Callable[..., Any]) -> str:
+def _inner(function: _Function, **flags: Any) -> _Function:
+    _stamp(function)
+    return cast(_Function, numba.njit(**_INNER_FLAGS, **flags)(function))
+
+
+def _stamp(function: Callable[..., Any]) -> None:
+    """Add to the function's name a digest of its file and of its callees' files.
+
+    numba's cache does not notice a change to a callee in another file. Its files are named after
+    the function, so a name that covers those files can never meet stale code.
+    """
     callees = {
         value.py_func.__qualname__[-8:]
         for value in function.__globals__.values()
         if is_jitted(value) and value.py_func.__module__ != function.__module__
     }
     text = _digest(function.__code__.co_filename) + "".join(sorted(callees))
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+    function.__qualname__ += "_" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 @cache
