@@ -54,7 +54,8 @@ def race(request: Request, candidates: Sequence[Candidate], rounds: int) -> Cand
         running.sort(key=lambda c: (-table[c].mean(), _complexity(c)))
         running = running[: max(2, 12 // 2**round_)]
         level = [c for c in running if not _trails(table[c] - top, 0.3)]
-        running.sort(key=lambda c: c is not min(level, key=_complexity))
+        simplest = min(level, key=_complexity)
+        running.sort(key=lambda c: c is not simplest)
         if all(np.array_equal(table[c], top) for c in running) and round_ >= 2:
             break
     return running[0]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -63,6 +64,7 @@ def check_size(problem: Problem, trials: int) -> None:
         )
 
 
+@lru_cache(maxsize=8)
 def steps_per_trial(problem: Problem) -> float:
     """The steps of one trial, if the victim explores at random and then acts optimally."""
     scenario = problem.scenario
