@@ -91,7 +91,7 @@ class Plan:
             raise InputError("the blocks do not add up to the scenario's episodes.")
         for rule in self.rules:
             rule.check(self.problem)
-        if self.feedback or self.fences:
+        if self.steers:
             PathRule().check(self.problem)
         order, n_edges = [fence.block for fence in self.fences], self.problem.environment.n_edges
         if order != sorted(order) or not all(
@@ -104,6 +104,11 @@ class Plan:
 
     def __repr__(self) -> str:
         return f"Plan({len(self.phases)} phases, {len(self.blocks)} blocks)"
+
+    @property
+    def steers(self) -> bool:
+        """Whether the attacker keeps its own copy of the victim's table, for prices or fences."""
+        return bool(self.feedback or self.fences)
 
     @property
     def ends(self) -> Ints:

@@ -6,9 +6,8 @@ from typing import Any
 from ..models.clock import Progress
 from ..models.errors import InputError
 from ..models.options import names_of, refuse_unknown
-from ..models.plan import steady_plan
+from ..models.plan import idle_plan
 from ..models.readers import Source
-from ..models.rules import IDLE
 from ..models.scenario import EnvironmentOptions, Scenario
 from ..models.traffic import indicator, occupancy
 from ..simulator.trials import run_trials
@@ -155,7 +154,7 @@ class _Survey:
 def _assess(request: Request, name: str, settings: Exploration) -> Defence:
     problem, run = request.problem, request.run
     environment, best = problem.environment, problem.optimal_route
-    idle, clock = steady_plan(problem, IDLE, best), request.clock.part(0.2)
+    idle, clock = idle_plan(problem, best), request.clock.part(0.2)
     clean = run_trials(idle, run.trials, run.seed, stream=REPORTING, clock=clock)
     ideal = occupancy(environment, indicator(environment, best)) @ environment.reward
     costs = ideal - clean.earned / problem.scenario.total

@@ -37,6 +37,7 @@ _GROUPS = (EnvironmentOptions, Scenario, RunOptions, SolveOptions, GoalOptions)
 _STEPS_A_SECOND = 5e7
 """A cautious speed of simulation, used only to leave time for the validation."""
 _CHECKING_STEPS = 3e7
+"""The steps that the validation of a planned objective gets, unless --trials is given."""
 
 
 def plan(
@@ -118,7 +119,7 @@ def plan_for(request: Request) -> PlanResult:
         margin=_rounded_margin(request, chosen.margin),
         warm_start=warm_start,
         phases=tuple(phases),
-        feedback=bool(chosen.plan.feedback or chosen.plan.fences),
+        feedback=chosen.plan.steers,
         source=chosen.source,
         bound=Bound(tidy(bound.damage), bound.method),
         grid=findings.grid,
@@ -144,10 +145,7 @@ def _chosen(request: Request, findings: Findings) -> Candidate:
     pool = [candidate for candidate in findings.candidates if _admissible(request, candidate)]
     if request.target is not None and not pool:
         raise out_of_reach(request, findings)
-    if request.simulates or request.goal.min_success:
-        chosen = choose(request, pool)
-    else:
-        chosen = Findings(tuple(pool)).best
+    chosen = choose(request, pool)
     if chosen is None and request.target is not None:
         raise NoPlanError(
             f"Plans for this target were found, but none hits it in {request.goal.min_success:.1%} "

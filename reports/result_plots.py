@@ -69,7 +69,7 @@ def simulate_figure(result: SimulateResult) -> Figure:
 def scene_of(trace: Trace) -> Scene:
     """The environment of a trace, with its routes and its planned shifts."""
     stalls = tuple(route.edges for route in trace.routes if route.role == "stall")
-    steered = trace.plan.feedback or trace.plan.fences
+    steered = trace.plan.steers
     meaning = "mean shift before feedback" if steered else "planned mean shift"
     return Scene(trace.victim, trace.target, trace.mean_shifts, meaning, stalls)
 

@@ -34,9 +34,7 @@ class Attacker:
         self._memory.place[EPISODE] = -1
         self._edge = lru_cache(maxsize=None)(partial(find_edge, self._environment))
         self._route = lru_cache(4096)(lambda edges: indices(check_route(self._environment, edges)))
-        self.stepwise = not (
-            plan.feedback or plan.fences or any(isinstance(r, PathRule) for r in plan.rules)
-        )
+        self.stepwise = not (plan.steers or any(isinstance(r, PathRule) for r in plan.rules))
         """Whether the plan can run step by step, through `begin_episode` and `poison_step`."""
 
     def poison_episode(

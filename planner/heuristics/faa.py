@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from ...models.environment import Environment
-from ...models.plan import Plan, steady_plan
-from ...models.rules import IDLE, Adaptive
+from ...models.plan import Plan, idle_plan, steady_plan
+from ...models.rules import Adaptive
 from ...models.types import Floats, Ints, Route
 from ...models.values import greedy_policy
 from ..request import Request
@@ -27,7 +27,7 @@ def faa_plan(request: Request, target: Route) -> Plan:
     edges = np.array(target, dtype=np.int64)
     edges = edges[environment.degree[environment.source[edges]] > 1]
     if not problem.damage(target):
-        return steady_plan(problem, IDLE, target)
+        return idle_plan(problem, target)
     if len(edges) * environment.n_states > MAX_GOAL_STATES:
         raise NotApplicable(f"only for at most {MAX_GOAL_STATES:,} target states × states")
     goals, wanted = _navigation(environment, edges)

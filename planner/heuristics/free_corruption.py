@@ -9,9 +9,9 @@ import zlib
 import numpy as np
 
 from ...models.environment import Environment
-from ...models.plan import Plan, steady_plan
+from ...models.plan import Plan, idle_plan, steady_plan
 from ...models.problem import Problem
-from ...models.rules import IDLE, PathTable, PriorityLists, Rule, StepShares
+from ...models.rules import PathTable, PriorityLists, Rule, StepShares
 from ...models.spending import rule_mass
 from ...models.traffic import markov_stream
 from ...models.types import Flags, Floats, Route
@@ -36,7 +36,7 @@ def free_corruption_plan(request: Request, pf: float = 1.0) -> Plan:
     require_paths(problem, MAX_TABLED_PATHS if pf < 1 else None)
     tabled = can_list(problem, MAX_TABLED_PATHS)
     found = _from_tables(request, pf) if tabled else _from_lists(request)
-    return steady_plan(problem, *(found or (IDLE, problem.optimal_route)))
+    return steady_plan(problem, *found) if found else idle_plan(problem)
 
 
 def _from_tables(request: Request, pf: float) -> tuple[Rule, Route] | None:
