@@ -10,11 +10,21 @@ from typing import Annotated, Any
 import typer
 
 from . import planner, reports
-from .planner import options as groups
-from .planner.compare_options import CompareOptions
-from .planner.cost_options import CostOptions
-from .planner.defence_options import DefendOptions, DefendSolveOptions, RadiusOptions
-from .planner.sweep_options import GenerateOptions, ReproduceOptions, SweepOptions
+from .models.environment_options import EnvironmentOptions
+from .models.errors import InputError, NoPlanError, SolverError
+from .models.options import Options, flag, spec_of
+from .models.scenario import Scenario, Victim
+from .planner.commands.options import (
+    CompareOptions,
+    CostOptions,
+    DefendOptions,
+    DefendSolveOptions,
+    GenerateOptions,
+    RadiusOptions,
+    ReproduceOptions,
+    SweepOptions,
+)
+from .planner.options import GoalOptions, RunOptions, SolveOptions
 
 app = typer.Typer(
     help="Plan the worst reward poisoning of a reinforcement learner, bound it and simulate it.",
@@ -33,12 +43,12 @@ Plot = Annotated[
 ]
 Command = Callable[..., None]
 
-_PROBLEM = (groups.EnvironmentOptions, groups.Scenario)
-_COMMON = (*_PROBLEM, groups.RunOptions, groups.SolveOptions)
+_PROBLEM = (EnvironmentOptions, Scenario)
+_COMMON = (*_PROBLEM, RunOptions, SolveOptions)
 
 
-def command(*taken: type[groups.Options], defaults: bool = True) -> Callable[[Command], Command]:
-    """Register a command whose `**options` are the fields of the `taken` groups.
+def command(*taken: type[Options], defaults: bool = True) -> Callable[[Command], Command]:
+    """Register a command whose `**options` are the fields of the `taken`
 
     Only the options that the user gives are passed on, so their defaults stand in one place.
     """
@@ -62,10 +72,10 @@ def command(*taken: type[groups.Options], defaults: bool = True) -> Callable[[Co
 
 
 def _parameter(field: Any, defaults: bool) -> inspect.Parameter:
-    spec = groups.spec_of(field)
+    spec = spec_of(field)
     shown = defaults and field.default not in (None, ()) and spec.kind is not bool
     option = typer.Option(
-        groups.flag(field.name),
+        flag(field.name),
         help=spec.help + (f"  [default: {field.default}]" if shown else ""),
         metavar="|".join(spec.choices) or {int: "N", float: "X"}.get(spec.kind, "TEXT"),
     )
@@ -102,7 +112,7 @@ def info(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> Non
     _report(lambda _: planner.info(env, **options), json, plot)
 
 
-@command(groups.GoalOptions, *_COMMON)
+@command(GoalOptions, *_COMMON)
 def plan(
     env: Env,
     target: Annotated[
@@ -115,13 +125,13 @@ def plan(
 ) -> None:
     """Find the most damaging plan, bound it, and validate it in simulation."""
     if out and plot and out.resolve() == plot.resolve():
-        raise groups.InputError("--out and --plot name one file; give each its own.")
+        raise InputError("--out and --plot name one file; give each its own.")
     _report(
         lambda say: planner.plan(env, target=target, out=out, progress=say, **options), json, plot
     )
 
 
-@command(groups.RunOptions, groups.Victim, defaults=False)
+@command(RunOptions, Victim, defaults=False)
 def simulate(
     plan: Annotated[Path, typer.Argument(help="A plan file.", show_default=False)],
     json: Json = False,
@@ -138,7 +148,7 @@ def bound(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> No
     _report(lambda say: planner.bound(env, progress=say, **options), json, plot)
 
 
-@command(CompareOptions, groups.GoalOptions, *_COMMON)
+@command(CompareOptions, GoalOptions, *_COMMON)
 def compare(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
     _report(lambda say: planner.compare(env, progress=say, **options), json, plot)
@@ -156,7 +166,7 @@ def radius(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> N
     _report(lambda say: planner.radius(env, progress=say, **options), json, plot)
 
 
-@command(DefendOptions, *_PROBLEM, groups.RunOptions, DefendSolveOptions)
+@command(DefendOptions, *_PROBLEM, RunOptions, DefendSolveOptions)
 def defend(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Find the exploration schedule that best resists an attacker who knows it."""
     _report(lambda say: planner.defend(env, progress=say, **options), json, plot)
@@ -199,7 +209,7 @@ def reproduce(json: Json = False, **options: Any) -> None:
 
 def main() -> None:
     """Run a command. Exit with 2 on bad input, 3 when a target has no plan, 1 on a solver fault."""
-    codes = {groups.InputError: 2, groups.NoPlanError: 3, groups.SolverError: 1}
+    codes = {InputError: 2, NoPlanError: 3, SolverError: 1}
     sys.set_int_max_str_digits(0)  # A path count can have thousands of digits.
     try:
         app(prog_name="poisonplan")

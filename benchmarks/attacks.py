@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from poisonplan.planner import compare, generate
-from poisonplan.planner.compare_options import ATTACKS
+from poisonplan.planner.commands.options import ATTACKS
 
 from .common import LEARNERS, suite
 

@@ -80,5 +80,5 @@ def rows() -> Iterator[list[str]]:
 
 
 if __name__ == "__main__":
-    headers = ["Learner", "Exploration", "Attack", "Million steps/s", "× numba loop", "× Python"]
+    headers = ["Update", "Exploration", "Attack", "Million steps/s", "× numba loop", "× Python"]
     print_table(headers, rows())

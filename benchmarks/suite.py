@@ -63,12 +63,12 @@ def _keywords(options: list[str]) -> dict[str, Any]:
 if __name__ == "__main__":
     headers = [
         "Graph",
-        "Learner",
+        "Update",
         "`--max-phases`",
         "Target, value",
         "Phases",
         "Success (simulated)",
     ]
     print_table(headers, case_rows())
-    headers = ["Setting", "Learner", "Simulated", "Planned", "Bound", "Planned ÷ bound"]
+    headers = ["Setting", "Update", "Simulated", "Planned", "Bound", "Planned ÷ bound"]
     print_table([*headers, "Proved optimal", "Median s", "Longest s"], suite_rows())

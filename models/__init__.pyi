@@ -3,7 +3,7 @@ from .environment import Environment as Environment
 from .environment import Transition as Transition
 from .errors import InputError as InputError
 from .errors import NoPlanError as NoPlanError
-from .plan import Plan as Plan
+from .plans.plan import Plan as Plan
 from .problem import Problem as Problem
 from .problem import make_problem as make_problem
 from .readers import load_environment as load_environment

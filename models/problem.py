@@ -8,12 +8,13 @@ import numpy as np
 
 from . import values
 from .environment import Environment
+from .environment_options import EnvironmentOptions
 from .errors import InputError
 from .names import find_edge, split_names
 from .options import names_of, refuse_unknown
 from .paths import Paths
 from .readers import Source, load_environment
-from .scenario import EnvironmentOptions, Scenario
+from .scenario import Scenario
 from .types import Flags, Floats, Ints, Route
 
 

@@ -1,26 +1,21 @@
-"""Every group of options that the commands take, and the errors that they raise."""
+"""The options that several commands share, and the errors that they raise."""
 
 from dataclasses import dataclass
 
+from ..models.environment_options import EnvironmentOptions
 from ..models.errors import InputError, NoPlanError, SolverError
-from ..models.files import check_writable
-from ..models.options import Options, flag, option, spec_of
-from ..models.scenario import EnvironmentOptions, Scenario, Victim
+from ..models.options import Options, option
+from ..models.scenario import Scenario
 
 __all__ = [
     "EnvironmentOptions",
     "GoalOptions",
     "InputError",
     "NoPlanError",
-    "Options",
     "RunOptions",
     "Scenario",
     "SolveOptions",
     "SolverError",
-    "Victim",
-    "check_writable",
-    "flag",
-    "spec_of",
 ]
 
 MAX_TRIALS = 10_000_000

@@ -1,6 +1,7 @@
 """Parts that many results share. A result's attributes are also its JSON keys."""
 
 from dataclasses import dataclass, field
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from ..models.environment import Environment
@@ -41,3 +42,10 @@ def view_route(problem: Problem, route: Route) -> RouteView:
 def tidy(number: float) -> float:
     """`number` without the last digits, which hold only rounding."""
     return float(f"{number:.13g}") + 0.0
+
+
+def package_version() -> str:
+    try:
+        return version("poisonplan")
+    except PackageNotFoundError:
+        return "unknown"

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..models.errors import InputError
 from ..models.files import FileName
-from ..models.plan import Plan
+from ..models.plans.plan import Plan
 from ..models.readers.gym import import_gymnasium
 from ..simulator.attacker import Attacker
 from ..simulator.script import EPISODE
+from .attack_plan import load_plan
 from .options import RunOptions
-from .plans import load_plan
 
 if TYPE_CHECKING:
     import gymnasium

@@ -14,7 +14,7 @@ from .text import number
 
 if TYPE_CHECKING:
     from ..planner import DefendResult, RadiusResult
-    from ..planner.explorations import Exploration
+    from ..planner.defence.explorations import Exploration
 
 _FAMILIES = {
     "constant ε": (BLUE, "o"),

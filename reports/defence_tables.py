@@ -13,8 +13,8 @@ from .text import facts, number, plain, table, with_interval
 
 if TYPE_CHECKING:
     from ..planner import DefendResult, RadiusResult
-    from ..planner.defending import Defence
-    from ..planner.explorations import Exploration
+    from ..planner.commands.defend import Defence
+    from ..planner.defence.explorations import Exploration
     from ..planner.views import Interval
 
 _STORIES = {

@@ -10,8 +10,8 @@ from .text import facts, number, plain, route, share, shortened, table, with_int
 
 if TYPE_CHECKING:
     from ..planner import InfoResult, PlanResult, Scenario, SimulateResult
-    from ..planner.plan_result import EdgeShift, PhaseView
-    from ..planner.validation import Validation
+    from ..planner.evaluation.validation import Validation
+    from ..planner.search.result import EdgeShift, PhaseView
     from ..planner.views import RouteView
 
 _STATUS = {

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
         PlanResult,
         SimulateResult,
     )
-    from ..planner.traces import Trace
-    from ..planner.validation import Validation
+    from ..planner.evaluation.traces import Trace
+    from ..planner.evaluation.validation import Validation
 
 _MOST_PATHS = 2_000
 

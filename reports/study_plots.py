@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from . import figures
 
 if TYPE_CHECKING:
-    from ..planner.reproducing import ReproduceResult
-    from ..planner.study_estimates import Point
+    from ..planner.commands.reproduce import ReproduceResult
+    from ..planner.experiments.paper.estimates import Point
 
 _DENSITY, _AFTER = "Density (chance of each edge)", "Episodes after the warm start"
 _LABELS = {

@@ -8,10 +8,10 @@ from rich.segment import Segment, Segments
 from .text import facts, number, plain, route, table, with_interval
 
 if TYPE_CHECKING:
-    from ..planner.generating import GenerateResult
-    from ..planner.reproducing import ReproduceResult
-    from ..planner.study_estimates import Estimate
-    from ..planner.sweeping import SweepResult
+    from ..planner.commands.generate import GenerateResult
+    from ..planner.commands.reproduce import ReproduceResult
+    from ..planner.commands.sweep import SweepResult
+    from ..planner.experiments.paper.estimates import Estimate
 
 _FAILURES_SHOWN = 5
 

@@ -28,7 +28,7 @@ from .scene import NEGLIGIBLE, SHIFT_COLOURS, amount
 
 if TYPE_CHECKING:
     from ..models.environment import Environment
-    from ..planner.traces import Followed, Trace
+    from ..planner.evaluation.traces import Followed, Trace
 
 _PLANNED = {"linestyle": (0, (3, 2)), "linewidth": 1.3, "zorder": 3}
 _MOST_EDGES, _LONGEST_PATH = 8, 18

@@ -9,8 +9,8 @@ import numpy as np
 from ..models.compiled import Graph, graph_of, indices, kernel
 from ..models.errors import InputError
 from ..models.names import check_route, find_edge
-from ..models.plan import Plan
-from ..models.rules import Adaptive, PathRule
+from ..models.plans.plan import Plan
+from ..models.plans.rules import Adaptive, PathRule
 from ..models.types import Floats, Indices
 from .draws import stream_key
 from .poisoning import begin, poison_path, poison_step

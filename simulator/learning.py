@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.compiled import Graph, ahead, inline, plain, routine, span
-from ..models.dynamics import Learner
 from ..models.environment import Environment
+from ..models.meanfield.dynamics import Update
 from ..models.types import Floats, Ints
 
 _TIE = 1e-13
@@ -29,7 +29,7 @@ class Table(NamedTuple):
     best: Ints
 
 
-def new_table(environment: Environment, learner: Learner) -> Table:
+def new_table(environment: Environment, learner: Update) -> Table:
     count, estimate, q = np.zeros((3, environment.n_edges))
     value, second = np.zeros((2, environment.n_states + 1))
     best = np.full(environment.n_states + 1, -1)
@@ -66,14 +66,14 @@ def rank(graph: Graph, table: Table, state: int) -> None:
 
 
 @inline
-def step_size(learner: Learner, count: float) -> float:
+def step_size(learner: Update, count: float) -> float:
     """The step size of an edge's `count`-th visit."""
     return learner.alpha if learner.alpha > 0.0 else 1.0 / count
 
 
 @inline
 def surprise(
-    graph: Graph, learner: Learner, table: Table, edge: int, reward: float, onward: int
+    graph: Graph, learner: Update, table: Table, edge: int, reward: float, onward: int
 ) -> float:
     """The sample that a step gives, minus the edge's estimate."""
     sample = reward if learner.averages else reward + graph.discount * table.value[onward]
@@ -82,7 +82,7 @@ def surprise(
 
 @inline
 def learn(
-    graph: Graph, learner: Learner, table: Table, edge: int, reward: float, onward: int
+    graph: Graph, learner: Update, table: Table, edge: int, reward: float, onward: int
 ) -> float:
     """Update one edge, and return the change. The `average` learner's values need a `replan`."""
     count = table.visits[edge] + 1.0

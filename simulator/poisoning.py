@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..models.compiled import Graph, inline, plain, routine, splice
 from ..models.types import Floats, Indices
+from .controller import fence_push, reprice
 from .draws import truncated_normal, uniform
 from .learning import forget, learn
 from .script import (
@@ -25,7 +26,6 @@ from .script import (
     Memory,
     Script,
 )
-from .steering import fence_push, reprice
 
 _SPLIT_LISTS = 16
 """Up to this many priority lists share each episode's budget; with more, one is drawn."""
@@ -84,7 +84,7 @@ def poison_path(
     shifts: Floats,
 ) -> None:
     """Fill `shifts` for a whole episode on a DAG."""
-    watching = memory.place[EPISODE] < script.compass.episodes
+    watching = memory.place[EPISODE] < script.controller.episodes
     if not (watching and _steer(graph, script, memory, path, length, shifts)):
         _follow_rule(script, memory, path, length, shifts)
     if watching:
@@ -96,22 +96,22 @@ def poison_path(
 def watch(graph: Graph, script: Script, memory: Memory, edge: int, reward: float) -> None:
     """Show the shadow a reward that the victim is given."""
     onward = plain(graph.onward[edge])
-    learn(graph, script.compass.learner, memory.shadow.table, edge, reward, onward)
+    learn(graph, script.controller.learner, memory.shadow.table, edge, reward, onward)
 
 
 @inline
 def repeats_until(script: Script, memory: Memory, path: Indices, length: int) -> tuple[int, bool]:
     """Until which episode the last episode's path would get the same shifts again, and whether
     that also depends on `fence_push` staying the same."""
-    place, compass = memory.place, script.compass
+    place, controller = memory.place, script.controller
     block, slot = place[BLOCK], place[SLOT]
     if place[KIND] == NOISE or (place[KIND] == LISTS and _draws_list(script, slot)):
         return 0, False
-    if place[EPISODE] >= compass.episodes:
+    if place[EPISODE] >= controller.episodes:
         end = plain(script.ends[block])
         return (end if place[EPISODE] < end else 1 << 62), False
     on_route = _on_route(script, block, path, length)
-    priced = len(compass.block) > 0 and (compass.on_route or not on_route)
+    priced = len(controller.block) > 0 and (controller.on_route or not on_route)
     return min(script.ends[block], memory.shadow.due[0] if priced else 1 << 62), on_route
 
 
@@ -152,20 +152,20 @@ def _steer(
     graph: Graph, script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
 ) -> bool:
     """Fill `shifts` by a fence or by the prices, if either has a say in this episode."""
-    compass, shadow = script.compass, memory.shadow
+    controller, shadow = script.controller, memory.shadow
     block, episode = memory.place[BLOCK], memory.place[EPISODE]
     on_route = _on_route(script, block, path, length)
-    push = fence_push(compass, shadow, block, episode) if on_route else 0
+    push = fence_push(controller, shadow, block, episode) if on_route else 0
     memory.place[PUSH] = push
     if push:
         for step in range(length):
             wanted = math.copysign(script.delta, push) if path[step] == abs(push) - 1 else 0.0
             shifts[step] = spend(script, memory, plain(path[step]), wanted)
         return True
-    if len(compass.block) == 0 or (on_route and not compass.on_route):
+    if len(controller.block) == 0 or (on_route and not controller.on_route):
         return False
     if episode >= shadow.due[0]:
-        reprice(graph, compass, script.ends, shadow, block, episode)
+        reprice(graph, controller, script.ends, shadow, block, episode)
     dearest, top = 0, 0.0
     for step in range(length):
         worth = abs(shadow.price[path[step]]) * script.corruptible[path[step]]

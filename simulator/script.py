@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models import rules
 from ..models.compiled import indices
-from ..models.plan import Plan
+from ..models.plans import rules
+from ..models.plans.plan import Plan
 from ..models.types import Flags, Floats, Indices, Ints
+from .controller import Controller, Shadow, controller_of, new_shadow
 from .draws import Generator
-from .steering import Compass, Shadow, compass_of, new_shadow
 
 IDLE, TABLE, LISTS, SHARES, NOISE, SPREAD, ADAPTIVE = range(7)
 _KINDS = {
@@ -51,7 +51,7 @@ class Script(NamedTuple):
     list_total: Floats
     rank: NDArray[np.int32]
     deviation: Floats
-    compass: Compass
+    controller: Controller
 
 
 class Memory(NamedTuple):
@@ -102,7 +102,7 @@ def script_of(plan: Plan) -> Script:
         ),
         rank=rank,
         deviation=np.array([rule.deviation for rule in by_kind[NOISE]], dtype=float),
-        compass=compass_of(plan),
+        controller=controller_of(plan),
     )
 
 

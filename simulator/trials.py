@@ -12,17 +12,17 @@ from numba.core import config
 from ..models.clock import Clock
 from ..models.compiled import graph_of
 from ..models.errors import InputError
-from ..models.plan import Plan
+from ..models.meanfield.traffic import mean_visits, traffic
+from ..models.plans.plan import Plan
 from ..models.problem import Problem
-from ..models.traffic import mean_visits, traffic
 from ..models.types import Floats, Ints
 from ..models.values import policy_value
-from .adaptive import goals_of
-from .choosing import habits_of
 from .draws import stream_key
+from .exploration import victim_rules_of
+from .faa_step import goals_of
 from .learning import new_table
 from .script import new_memory, script_of
-from .training import Desk, Record, Stage, train
+from .training import Setup, TrialRecord, Workspace, train
 
 _T = TypeVar("_T")
 
@@ -55,7 +55,7 @@ class Trials:
     q: Floats
 
 
-def check_size(problem: Problem, trials: int) -> None:
+def check_trials(problem: Problem, trials: int) -> None:
     """Refuse a simulation that would never end."""
     if problem.scenario.total * trials > MAX_EPISODE_TRIALS:
         raise InputError(
@@ -92,11 +92,11 @@ def run_trials(
     """
     problem = victim or plan.problem
     environment, total = problem.environment, problem.scenario.total
-    check_size(problem, trials)
+    check_trials(problem, trials)
     times = np.array(sorted({total, *(int(c) for c in checkpoints if 0 <= c <= total)}))
-    stage = Stage(
+    setup = Setup(
         graph_of(environment),
-        habits_of(problem),
+        victim_rules_of(problem),
         script_of(plan),
         goals_of(plan),
         environment.start,
@@ -105,13 +105,13 @@ def run_trials(
         environment.with_route(np.full(environment.n_states, -1), plan.target),
         stream_key(seed, stream),
     )
-    effort = steps_per_trial(problem) * (4 if plan.feedback else 1) + len(times) * len(stage.start)
+    effort = steps_per_trial(problem) * (4 if plan.feedback else 1) + len(times) * len(setup.start)
     size = max(1, min(int(_BATCH_STEPS / effort), 4096, -(-trials // 2)))
     known: dict[bytes, float] = {}
 
     def batch(begin: int) -> tuple[list[Floats], list[Floats]]:
         record = _new_record(problem, min(size, trials - begin), len(times))
-        train(stage, _new_desk(plan, stage), record, first + begin)
+        train(setup, _new_workspace(plan, setup), record, first + begin)
         if not environment.acyclic:
             for index in np.ndindex(record.value.shape):
                 if (key := record.policy[index].tobytes()) not in known:
@@ -154,22 +154,22 @@ def _in_order(pool: ThreadPoolExecutor, work: Callable[[int], _T], items: range)
         yield from pool.map(work, items[begin : begin + 1024])
 
 
-def _new_record(problem: Problem, trials: int, checkpoints: int) -> Record:
+def _new_record(problem: Problem, trials: int, checkpoints: int) -> TrialRecord:
     environment = problem.environment
     value, on_target = np.zeros((2, trials, checkpoints))
     states = 0 if environment.acyclic else environment.n_states
     policy = np.zeros((trials, checkpoints, states), dtype=np.int64)
     count, estimate, q = np.zeros((3, checkpoints, environment.n_edges))
-    return Record(value, on_target, policy, np.zeros(trials), count, estimate, q)
+    return TrialRecord(value, on_target, policy, np.zeros(trials), count, estimate, q)
 
 
-def _new_desk(plan: Plan, stage: Stage) -> Desk:
+def _new_workspace(plan: Plan, setup: Setup) -> Workspace:
     environment = plan.problem.environment
     steps = environment.depth if environment.is_dag else 0
     path, greedy, held_path = np.zeros((3, steps), dtype=np.uint32)
     rewards, shifts, held_shifts = np.zeros((3, steps))
-    return Desk(
-        new_table(environment, stage.habits.learner),
+    return Workspace(
+        new_table(environment, setup.victim.learner),
         new_memory(plan),
         np.zeros(1, dtype=np.uint64),
         path,

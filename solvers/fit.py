@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..models.grid import Grid
-from ..models.plan import Block, Plan
-from ..models.rules import PathTable, Rule, StepShares
+from ..models.meanfield.grid import Grid
+from ..models.plans.plan import Block, Plan
+from ..models.plans.rules import PathTable, Rule, StepShares
 from ..models.types import Floats
-from .budgets import Rules
+from .programs.budget_rows import Rules
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from poisonplan.models import make_problem, rules
-from poisonplan.models.plan import Block, Feedback, Fence, Phase, Plan, steady_plan
+from poisonplan.models import make_problem
+from poisonplan.models.plans import rules
+from poisonplan.models.plans.plan import Block, Feedback, Fence, Phase, Plan, steady_plan
 
 SHORT = {"warm": 10, "episodes": 30}
 ODD_VALUES = [

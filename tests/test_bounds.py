@@ -8,15 +8,15 @@ from support import LARGE, SUITE, cli, cli_json, graph, random_edges, small_grap
 
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.clock import Clock
-from poisonplan.models.plan import Block, Plan, steady_plan
+from poisonplan.models.meanfield.replay import replay
+from poisonplan.models.plans.plan import Block, Plan, steady_plan
+from poisonplan.models.plans.rules import IDLE, PathTable, StepShares
 from poisonplan.models.problem import make_problem
-from poisonplan.models.replay import replay
-from poisonplan.models.rules import IDLE, PathTable, StepShares
 from poisonplan.planner import bound, plan
 from poisonplan.solvers.backend import Backend
-from poisonplan.solvers.bounds import damage_bound, quick_bound
-from poisonplan.solvers.ranges import block_ends, propagate
-from poisonplan.solvers.worst_policy import worst_damage
+from poisonplan.solvers.bounds.ranges import propagate, range_ends
+from poisonplan.solvers.bounds.tightest import damage_bound, quick_bound
+from poisonplan.solvers.bounds.worst_policy import worst_damage
 
 SHARED = {
     "warm": st.sampled_from([0, 3, 40, 100]),
@@ -71,7 +71,7 @@ def random_attack(problem, draw):
 def check_against_random_attacks(problem, seed):
     draw, tight = np.random.default_rng(seed), damage_bound(problem, Backend()).damage
     assert tight <= quick_bound(problem).damage + 1e-9
-    spans = list(propagate(problem, ends := block_ends(problem, 20), 1e9, Clock()))
+    spans = list(propagate(problem, ends := range_ends(problem, 20), 1e9, Clock()))
     ranges = np.array([span.q for span in spans])
     for _ in range(3):
         run = replay(random_attack(problem, draw), ends)

@@ -4,10 +4,11 @@ import pytest
 from support import LARGE, cli_json, graph
 
 from poisonplan import reports
-from poisonplan.models.replay import replay
-from poisonplan.planner import InputError, compare, comparing, simulate
-from poisonplan.planner.concepts import survival
-from poisonplan.planner.heuristics import ATTACKS
+from poisonplan.models.meanfield.replay import replay
+from poisonplan.planner import InputError, compare, simulate
+from poisonplan.planner.attacks.paper.concepts import survival
+from poisonplan.planner.commands import compare as comparing
+from poisonplan.planner.commands.options import ATTACKS
 
 PATIENT = {"time_limit": 1e4}
 

@@ -5,8 +5,9 @@ from rich.console import Console
 from support import graph
 
 from poisonplan.models.problem import make_problem
-from poisonplan.planner import InputError, defend, defending
-from poisonplan.planner.explorations import first_explorations, neighbours
+from poisonplan.planner import InputError, defend
+from poisonplan.planner.commands import defend as defending
+from poisonplan.planner.defence.explorations import first_explorations, neighbours
 from poisonplan.reports.defence_plots import defend_figure
 from poisonplan.reports.defence_tables import defend_table
 
@@ -15,13 +16,13 @@ SMALL = {"warm": 20, "episodes": 80, "trials": 200, "effort": 0.02, "time_limit"
 
 
 def test_no_schedule_saves_a_fork_and_every_attack_gets_its_effort(monkeypatch):
-    calls, assault = [], defending.assault
+    calls, fresh_attack = [], defending.fresh_attack
 
     def watched(request, tight):
         calls.append((request.effort, request.run.seed))
-        return assault(request, tight)
+        return fresh_attack(request, tight)
 
-    monkeypatch.setattr(defending, "assault", watched)
+    monkeypatch.setattr(defending, "fresh_attack", watched)
     result = defend(FORK, delta=5, **SMALL)
     rechecked = [d for d in result.candidates if d.recheck]
     assert calls == [(0.02, 0)] * len(result.candidates) + [(0.2, 1)] * len(rechecked)

@@ -6,10 +6,10 @@ from support import graph
 
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.names import edge_name
-from poisonplan.models.plan import steady_plan
-from poisonplan.models.rules import IDLE, Adaptive
-from poisonplan.planner.heuristics.faa import faa_plan
-from poisonplan.planner.planning import make_request
+from poisonplan.models.plans.plan import steady_plan
+from poisonplan.models.plans.rules import IDLE, Adaptive
+from poisonplan.planner.attacks.faa import faa_plan
+from poisonplan.planner.request import make_request
 from poisonplan.simulator.trials import run_trials
 
 

@@ -10,8 +10,8 @@ from scipy.stats import chisquare
 from support import cli
 
 from poisonplan.models import InputError, load_environment, make_problem
-from poisonplan.models.generators import draw_graph
-from poisonplan.models.recipe import Recipe
+from poisonplan.models.generators.graphs import draw_graph
+from poisonplan.models.generators.recipe import Recipe
 from poisonplan.planner import generate, plan
 
 seeds = st.integers(0, 10**9)

@@ -10,11 +10,11 @@ from gymnasium.utils.env_checker import check_env
 from support import graph
 
 from poisonplan.models import load_environment, make_problem
-from poisonplan.models.plan import Block, Plan, steady_plan
+from poisonplan.models.plans.plan import Block, Plan, steady_plan
+from poisonplan.models.plans.rules import IDLE, Noise
 from poisonplan.models.readers.gym import from_gym
-from poisonplan.models.rules import IDLE, Noise
 from poisonplan.planner import AttackPlan, InputError, PoisonWrapper, info, plan
-from poisonplan.solvers.budgets import step_rule
+from poisonplan.solvers.programs.budget_rows import step_rule
 
 
 @pytest.mark.parametrize(

@@ -12,19 +12,15 @@ from hypothesis import strategies as st
 from plain_learner import rows_of
 from support import LARGE, SUITE, graph, small_graphs
 
-from poisonplan.models.replay import replay
-from poisonplan.models.rules import IDLE, PriorityLists
+from poisonplan.models.meanfield.replay import replay
+from poisonplan.models.plans.rules import IDLE, PriorityLists
 from poisonplan.planner import AttackPlan, compare, load_plan
-from poisonplan.planner.heuristics import (
-    NotApplicable,
-    attack_plan,
-    free_corruption,
-    heuristic_findings,
-)
-from poisonplan.planner.heuristics.pushes import Ledger
-from poisonplan.planner.heuristics.stalling import _coarse_rows
-from poisonplan.planner.heuristics.timetables import Timetables
-from poisonplan.planner.planning import make_request
+from poisonplan.planner.attacks.paper import free_corruption
+from poisonplan.planner.attacks.paper.pushes import NotApplicable, PathAccounts
+from poisonplan.planner.attacks.paper.stalling import _coarse_rows
+from poisonplan.planner.attacks.paper.timetables import Timetables
+from poisonplan.planner.attacks.registry import attack_plan, heuristic_findings
+from poisonplan.planner.request import make_request
 from poisonplan.planner.views import view_route
 from poisonplan.simulator.trials import run_trials
 
@@ -168,14 +164,14 @@ def test_stalling_reaches_what_no_fixed_table_holds():
 @pytest.mark.parametrize("options", [{}, {"epsilon": 0.5, "discount": 0.9, "p": 0.7}])
 def test_algorithm_7_agrees_with_the_replay(options):
     problem = request("example:two-stalls", warm=60, episodes=160, **options).problem
-    ledger = Ledger(problem)
+    accounts = PathAccounts(problem)
     for target in np.argsort(problem.paths.values)[:3].tolist():
-        timetables = Timetables(ledger, target)
+        timetables = Timetables(accounts, target)
         rows = _coarse_rows(timetables, brief=False)[::17]
         leads, leaders = timetables.run(rows, 160)
         for row, found, greedy in zip(rows, leads, leaders.T, strict=True):
             estimates = replay(timetables.plan(row, greedy)).estimates[-1]
-            values = ledger.values(estimates - problem.environment.reward)
+            values = accounts.values(estimates - problem.environment.reward)
             # A tie may break the other way, which moves the end by one episode's worth.
             assert found == pytest.approx(
                 values[target] - np.delete(values, target).max(), abs=0.03

@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 from support import LARGE, graph, random_edges
 
-from poisonplan.models.grid import make_grid
-from poisonplan.models.plan import Phase
+from poisonplan.models.meanfield.grid import make_grid
+from poisonplan.models.meanfield.replay import replay
+from poisonplan.models.plans.plan import Phase
 from poisonplan.models.problem import make_problem
-from poisonplan.models.replay import replay
 from poisonplan.planner import plan
-from poisonplan.planner.candidates import idle_candidate
-from poisonplan.planner.findings import Findings
-from poisonplan.planner.large import large_findings
-from poisonplan.planner.planning import make_request
+from poisonplan.planner.request import make_request
+from poisonplan.planner.search.candidates import idle_candidate
+from poisonplan.planner.search.findings import Findings
+from poisonplan.planner.search.routes.large_dag import large_findings
 from poisonplan.simulator.trials import run_trials
-from poisonplan.solvers.ascent import ascend
 from poisonplan.solvers.backend import Backend
-from poisonplan.solvers.columns import fit_by_columns
-from poisonplan.solvers.through import Through
+from poisonplan.solvers.first_order.ascent import ascend
+from poisonplan.solvers.programs.column_generation import fit_by_columns
+from poisonplan.solvers.target_search.best_paths import BestPaths
 
 LEARNED = {"alpha": 0.1, "warm": 10_000, "episodes": 400, "time_limit": 1000}
 
@@ -35,7 +35,7 @@ def test_through_finds_the_best_path_of_each_edge(seed):
     problem = make_problem(graph(random_edges(seed, 8)))
     environment = problem.environment
     score = np.random.default_rng(seed).normal(size=environment.n_edges)
-    through = Through(environment, score)
+    through = BestPaths(environment, score)
     sums = through.sums(environment.reward)
     for edge, route in enumerate(through.routes(np.arange(environment.n_edges))):
         passing = [path for path in problem.paths.routes if edge in path]
@@ -45,7 +45,7 @@ def test_through_finds_the_best_path_of_each_edge(seed):
 
 def test_the_ascent_over_lists_comes_near_the_lp_and_its_plan_keeps_its_word():
     problem = make_problem(LARGE / "edges-345.csv", learner="average", warm=5000, episodes=0)
-    through = Through(problem.environment, problem.environment.reward)
+    through = BestPaths(problem.environment, problem.environment.reward)
     grid = make_grid(problem, [Phase(next(through.routes(np.array([3]))), 0)])
     ascent, exact = ascend(grid, 150), fit_by_columns(grid, Backend(), gap=1e-3)
     assert exact.fit.margin - 0.15 <= ascent.margin <= exact.ceiling + 1e-6

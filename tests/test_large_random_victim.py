@@ -8,21 +8,21 @@ import pytest
 from support import LARGE, graph, random_edges
 
 from poisonplan.models.clock import Clock
-from poisonplan.models.grid import make_grid
-from poisonplan.models.plan import Phase
+from poisonplan.models.meanfield.grid import make_grid
+from poisonplan.models.meanfield.replay import replay
+from poisonplan.models.meanfield.spending import list_mass
+from poisonplan.models.meanfield.traffic import path_chances, traffic
+from poisonplan.models.plans.plan import Phase
 from poisonplan.models.problem import make_problem
-from poisonplan.models.replay import replay
-from poisonplan.models.spending import list_mass
-from poisonplan.models.traffic import path_chances, traffic
 from poisonplan.planner import NoPlanError, load_plan, plan
 from poisonplan.solvers.backend import Backend
-from poisonplan.solvers.columns import fit_by_columns
-from poisonplan.solvers.duel import Arena, Duel
-from poisonplan.solvers.pricing import episode_response
-from poisonplan.solvers.schedule import fit_schedule
-from poisonplan.solvers.selection import random_victim_bound
-from poisonplan.solvers.sieve import Sieve
-from poisonplan.solvers.targets import TargetSearch, duel_fit
+from poisonplan.solvers.first_order.best_response import episode_response
+from poisonplan.solvers.first_order.saddle_point import MarginGame, SaddlePoint
+from poisonplan.solvers.programs.column_generation import fit_by_columns
+from poisonplan.solvers.programs.edge_selection import random_victim_bound
+from poisonplan.solvers.programs.schedule_lp import fit_schedule
+from poisonplan.solvers.target_search.enumeration import TargetSearch, saddle_fit
+from poisonplan.solvers.target_search.screen import Screen
 
 RANDOM = {"learner": "average", "warm": 100_000, "episodes": 0}
 PLANNED = {**RANDOM, "trials": 0, "time_limit": 1000}
@@ -53,7 +53,9 @@ def replayed(fit):
 def test_a_list_spends_on_its_first_edge_of_each_path(seed, monkeypatch):
     problem, draws = small_problem(seed), np.random.default_rng(seed)
     environment, (stream,) = problem.environment, traffic(problem, None, 1.0)
-    monkeypatch.setattr("poisonplan.models.spending._TABLE_SIZE", 2 * environment.n_states)
+    monkeypatch.setattr(
+        "poisonplan.models.meanfield.spending._TABLE_SIZE", 2 * environment.n_states
+    )
     edges = draws.permutation(environment.n_edges)[:7]
     entries = (edges + 1) * draws.choice([-1, 1], len(edges))
     expected = np.zeros(environment.n_edges)
@@ -105,21 +107,21 @@ def test_columns_reach_the_optimum_of_the_listed_paths(seed, options):
 def test_duel_sieve_and_search_agree_with_an_lp_for_every_path(seed, options):
     problem = small_problem(seed + 10, **options)
     margins = {route: widest(problem, route) for route in problem.paths.routes}
-    arena = Arena(problem, Clock())
-    sieve = Sieve(arena)
-    listed = {tuple(row[row >= 0].tolist()) for row in sieve.contenders(-1.0, math.inf, 1000)}
+    game = MarginGame(problem, Clock())
+    screen = Screen(game)
+    listed = {tuple(row[row >= 0].tolist()) for row in screen.contenders(-1.0, math.inf, 1000)}
     for route, margin in margins.items():
-        duel = Duel(arena, route).settle(-math.inf, math.inf, 40)
+        saddle = SaddlePoint(game, route).settle(-math.inf, math.inf, 40)
         if margin >= 0:
-            assert duel.lower - 1e-6 <= margin / problem.unit <= duel.upper + 1e-6
-            assert duel.upper - duel.lower < 0.15
+            assert saddle.lower - 1e-6 <= margin / problem.unit <= saddle.upper + 1e-6
+            assert saddle.upper - saddle.lower < 0.15
             assert route in listed
-            assert sieve.slack(route) >= -1e-9
-            assert problem.damage(route) <= sieve.bound() + 1e-9
+            assert screen.slack(route) >= -1e-9
+            assert problem.damage(route) <= screen.bound() + 1e-9
         else:
-            assert duel.lower < 1e-6
-        if duel.lower > 0:
-            assert replayed(duel_fit(duel)).min() == pytest.approx(duel.lower * problem.unit)
+            assert saddle.lower < 1e-6
+        if saddle.lower > 0:
+            assert replayed(saddle_fit(saddle)).min() == pytest.approx(saddle.lower * problem.unit)
 
     def optimum(least):
         return max((problem.damage(r) for r, m in margins.items() if m >= least - 1e-7), default=0)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from poisonplan.models import InputError, load_environment, make_problem
 from poisonplan.models.names import find_route, path_names
-from poisonplan.models.plan import steady_plan
+from poisonplan.models.plans.plan import steady_plan
+from poisonplan.models.plans.rules import IDLE
 from poisonplan.models.readers import EXAMPLES, maze, unfolding
-from poisonplan.models.rules import IDLE
 from poisonplan.planner import simulate
 
 RING = "| | | | |\n| s 1 2 |\n| 3 | 4 |\n| 0 3 * |\n| | | | |\n"

@@ -8,13 +8,13 @@ import pytest
 from plain_learner import PlainLearner, rows_of
 from support import LARGE, graph, random_edges
 
-from poisonplan.models.plan import steady_plan
+from poisonplan.models.meanfield.traffic import mean_visits
+from poisonplan.models.plans.plan import steady_plan
+from poisonplan.models.plans.rules import IDLE
 from poisonplan.models.problem import make_problem
-from poisonplan.models.rules import IDLE
-from poisonplan.models.traffic import mean_visits
 from poisonplan.planner import InputError, NoPlanError, load_plan, plan, plan_for_distribution
-from poisonplan.planner.candidates import idle_candidate
-from poisonplan.planner.rates import measure
+from poisonplan.planner.evaluation.rates import measure_rates
+from poisonplan.planner.search.candidates import idle_candidate
 from poisonplan.simulator.trials import run_trials
 
 RUN = {"warm": 30, "episodes": 150}
@@ -64,7 +64,7 @@ def test_planned_figures_use_the_softmax_rates():
     problem = make_problem(graph([("s", "a", 1.0), ("s", "b", 0.5)]), explore="softmax")
     idle, wanted = idle_candidate(problem), 1 / (1 + math.exp(-1))
     assert idle.run.visits[-1] == pytest.approx([wanted, 1 - wanted], abs=0.01)
-    assert mean_visits(measure(idle.plan)(0, 200)) == pytest.approx([0.5, 0.5])
+    assert mean_visits(measure_rates(idle.plan)(0, 200)) == pytest.approx([0.5, 0.5])
 
 
 @pytest.mark.parametrize(("explore", "learner"), [("softmax", "average"), ("ucb", "q-learning")])

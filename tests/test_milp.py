@@ -9,15 +9,15 @@ from poisonplan.models import InputError, Transition, build_environment
 from poisonplan.models.clock import Clock
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import plan
-from poisonplan.planner.candidates import idle_candidate
-from poisonplan.planner.findings import Findings
-from poisonplan.planner.milp import milp_findings
-from poisonplan.planner.planning import make_request
+from poisonplan.planner.request import make_request
+from poisonplan.planner.search.candidates import idle_candidate
+from poisonplan.planner.search.findings import Findings
+from poisonplan.planner.search.routes.milp import milp_findings
 from poisonplan.solvers.backend import Backend
-from poisonplan.solvers.bounds import Bound
-from poisonplan.solvers.box import leading_edges
-from poisonplan.solvers.phases import PhaseProgram
-from poisonplan.solvers.selection import random_victim_bound
+from poisonplan.solvers.bounds.box import leading_edges
+from poisonplan.solvers.bounds.tightest import Bound
+from poisonplan.solvers.programs.edge_selection import random_victim_bound
+from poisonplan.solvers.programs.phase_milp import PhaseProgram
 
 PLANNED = {"learner": "average", "trials": 0, "time_limit": 600}
 

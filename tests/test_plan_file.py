@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from plan_samples import damaged, play, sample_plans
 from support import ROOT, cli
 
-from poisonplan.models import InputError, plan_file
+from poisonplan.models import InputError
+from poisonplan.models.plans import file as plan_file
 from poisonplan.planner import load_plan, simulate
-from poisonplan.planner.plans import AttackPlan
+from poisonplan.planner.attack_plan import AttackPlan
 from poisonplan.simulator.trials import run_trials
 
 PLANS = {name: AttackPlan.of(plan) for name, plan in sample_plans().items()}

@@ -10,12 +10,12 @@ from support import graph
 from test_values import random_mdp
 
 from poisonplan.models import Transition, build_environment, make_problem
-from poisonplan.models.replay import replay
+from poisonplan.models.meanfield.replay import replay
 from poisonplan.planner import NoPlanError, load_plan, plan, simulate
-from poisonplan.planner.attempts import Aim, Attempt, block_ends
-from poisonplan.planner.planning import make_request
-from poisonplan.planner.targets import blame, few_routes, worst_within
-from poisonplan.solvers.pressure import Setting, foreseen
+from poisonplan.planner.request import make_request
+from poisonplan.planner.search.policies.attempts import Aim, Attempt, attempt_ends
+from poisonplan.planner.search.policies.harm import blame, few_routes, worst_within
+from poisonplan.solvers.first_order.soft_ascent import Visitation, foreseen
 
 QUICK = {"warm": 100, "episodes": 300, "trials": 100, "time_limit": 3600}
 
@@ -90,11 +90,11 @@ def test_one_seed_gives_one_plan():
 def test_the_soft_solver_forecasts_what_a_replay_shows(budget):
     request = make_request("example:river", {**QUICK, "learner": "average", "budget": budget})
     problem = request.problem.changed(epsilon=1.0)
-    shape = len(block_ends(problem)), problem.environment.n_edges
+    shape = len(attempt_ends(problem)), problem.environment.n_edges
     shares = np.random.default_rng(0).uniform(-1, 1, shape)
     attempt = Attempt(replace(request, problem=problem), shares, 0)
     run = replay(attempt.plan)
-    setting = Setting(np.diff(attempt.plan.ends, prepend=0) * 1.0, run.visits, 0 * run.q)
+    setting = Visitation(np.diff(attempt.plan.ends, prepend=0) * 1.0, run.visits, 0 * run.q)
     assert foreseen(problem, setting, shares) == pytest.approx(run.q, abs=1e-3)
     assert np.abs(attempt.aimed(Aim(1.0, 1.0)).shares).max() <= 1
 

@@ -12,12 +12,12 @@ from scipy.optimize import linprog
 from support import graph, random_edges
 
 from poisonplan.models import Transition, build_environment
-from poisonplan.models.replay import replay
+from poisonplan.models.meanfield.replay import replay
 from poisonplan.planner import InputError, radius
 from poisonplan.reports import to_json
 from poisonplan.reports.defence_plots import radius_figure
 from poisonplan.reports.defence_tables import radius_table
-from poisonplan.solvers.bounds import quick_bound
+from poisonplan.solvers.bounds.tightest import quick_bound
 
 BARE = {"points": 0, "edges": 0, "trials": 0, "time_limit": 600}
 RANDOM = {"learner": "average", "episodes": 0}

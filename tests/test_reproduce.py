@@ -8,10 +8,10 @@ import pytest
 
 from poisonplan.models import InputError
 from poisonplan.planner import reproduce
-from poisonplan.planner.studies import STUDY_PARTS
-from poisonplan.planner.study_estimates import Estimate, claim, estimate, slope
-from poisonplan.planner.study_grids import Grids
-from poisonplan.planner.sweep_options import STUDIES
+from poisonplan.planner.commands.options import STUDIES
+from poisonplan.planner.experiments.paper.estimates import Estimate, claim, estimate, slope
+from poisonplan.planner.experiments.paper.grids import Grids
+from poisonplan.planner.experiments.paper.studies import STUDY_PARTS
 from poisonplan.reports import show, to_json
 from poisonplan.reports.study_plots import save_figures
 

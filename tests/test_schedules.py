@@ -9,13 +9,13 @@ from support import small_graphs
 
 from poisonplan.models import InputError, make_problem
 from poisonplan.models.clock import Clock
-from poisonplan.models.grid import make_grid
+from poisonplan.models.meanfield.grid import make_grid
+from poisonplan.models.meanfield.replay import replay
 from poisonplan.models.names import find_route
-from poisonplan.models.plan import Phase
-from poisonplan.models.replay import replay
-from poisonplan.solvers.ascent import ascend
+from poisonplan.models.plans.plan import Phase
 from poisonplan.solvers.backend import Backend, Status
-from poisonplan.solvers.schedule import fit_schedule
+from poisonplan.solvers.first_order.ascent import ascend
+from poisonplan.solvers.programs.schedule_lp import fit_schedule
 
 ADVERSARIES = [
     {},

@@ -10,9 +10,9 @@ from plain_learner import PlainLearner, rows_of
 from support import graph, small_graphs
 
 from poisonplan.models import InputError, make_problem
-from poisonplan.models.plan import steady_plan
-from poisonplan.models.replay import replay
-from poisonplan.models.rules import IDLE, Noise, PathTable, PriorityLists, Spread, StepShares
+from poisonplan.models.meanfield.replay import replay
+from poisonplan.models.plans.plan import steady_plan
+from poisonplan.models.plans.rules import IDLE, Noise, PathTable, PriorityLists, Spread, StepShares
 from poisonplan.planner import plan
 from poisonplan.simulator.attacker import Attacker
 from poisonplan.simulator.trials import run_trials

@@ -12,11 +12,14 @@ import pytest
 from support import ROOT
 
 from poisonplan.models import InputError
-from poisonplan.planner import compare, generate, planning, sweep, sweep_measures, sweeping
-from poisonplan.planner.sweep_grid import read_grid
-from poisonplan.planner.sweep_options import WorkerOptions
-from poisonplan.planner.sweep_store import open_store
-from poisonplan.planner.sweep_workers import run_tasks
+from poisonplan.planner import compare, generate, sweep
+from poisonplan.planner.commands import sweep as sweeping
+from poisonplan.planner.commands.options import WorkerOptions
+from poisonplan.planner.experiments.sweeps import measures as sweep_measures
+from poisonplan.planner.experiments.sweeps.grid_file import read_grid
+from poisonplan.planner.experiments.sweeps.store import open_store
+from poisonplan.planner.experiments.sweeps.workers import run_tasks
+from poisonplan.planner.search import answer
 
 GRAPH = "source,target,reward\ns,a,1\ns,b,0.5\n"
 SMALL = 'learner = "average"\nwarm = 20\nepisodes = 50\ntrials = 40\ntime_limit = 600\n'
@@ -210,13 +213,13 @@ def test_ctrl_c_in_a_search_keeps_finished_cells_and_drops_the_cut_one(grid, mon
     # A shell that starts the tests in the background has them ignore Ctrl-C.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    def interrupted(request, search=planning.search):
+    def interrupted(request, search=answer.search):
         signal.raise_signal(signal.SIGINT)
         return search(request)
 
     file = grid('files = "g.csv"\nattacks = ["none", "planner"]')
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(planning, "search", interrupted)
+        patch.setattr(answer, "search", interrupted)
         sweep(file, jobs=1)
     assert len(file.with_name("grid-results.csv").read_text().splitlines()) == 2
     result = sweep(file, jobs=1)

@@ -9,11 +9,11 @@ from support import graph, random_edges
 from poisonplan import planner
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.names import find_route
-from poisonplan.models.plan import steady_plan
+from poisonplan.models.plans.plan import steady_plan
+from poisonplan.models.plans.rules import IDLE
 from poisonplan.models.problem import make_problem
-from poisonplan.models.rules import IDLE
-from poisonplan.planner import traces
-from poisonplan.planner.traces import perceived_values, trace
+from poisonplan.planner.evaluation import traces
+from poisonplan.planner.evaluation.traces import perceived_values, trace
 
 FORK = [("s", "a", 1), ("a", "t", 2), ("a", "u", -1), ("s", "v", 0.5)]
 

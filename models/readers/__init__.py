@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..building import build_environment, with_slip
 from ..environment import Environment
+from ..environment_options import EnvironmentOptions
 from ..errors import InputError
 from ..options import refuse_unknown
-from ..scenario import EnvironmentOptions
 from .documents import read_json
 from .graphs import read_graphml, read_networkx
 from .maze import read_maze

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from ..building import build_environment, check_size, total_chance
 from ..environment import Environment, Transition
+from ..environment_options import EnvironmentOptions
 from ..errors import InputError
-from ..scenario import EnvironmentOptions
 from .numbers import Numbers, Numeral
 from .text import listed, note, quoted
 

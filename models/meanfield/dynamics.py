@@ -1,0 +1,211 @@
+"""The mean-field learner: every count is replaced by its expectation.
+
+Over a block with `n` visits before it and `dn` in it, an edge's estimate becomes
+`keep · estimate + gain · sample`. With step size 1/visits the estimate is the sum of its samples
+over max(1, visits), so an edge that is not yet visited keeps its 0. With a constant α,
+`keep = (1 - α)^dn`. The sample is r + c for `average`, and r + c + γ·P·V for `q-learning`, where V
+is a blend of the values before and after the block. A block of one episode uses those before it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..compiled import Graph, ahead, inline, kernel, plain, routine, send, span
+from ..environment import Environment
+from ..scenario import Victim
+from ..types import Floats, Indices
+
+_SWEEPS = 100_000
+
+
+class Update(NamedTuple):
+    """`alpha` is 0 for the step size 1/visits."""
+
+    averages: bool
+    alpha: float
+
+
+def update_of(victim: Victim) -> Update:
+    return Update(victim.learner == "average", victim.alpha or 0.0)
+
+
+class Trajectory(NamedTuple):
+    """A run over J blocks. Row j holds the state before block j, and row J the final one.
+
+    `estimate` is the mean reward for `average`, and equals `q` otherwise. `keep`, `gain` and
+    `blend` in row j + 1 describe block j. `value` and `best` have S + 1 columns, the others E.
+    """
+
+    visits: Floats
+    estimate: Floats
+    q: Floats
+    keep: Floats
+    gain: Floats
+    blend: Floats
+    value: Floats
+    best: Indices
+
+
+def new_trajectory(environment: Environment, blocks: int) -> Trajectory:
+    count, estimate, q, keep, gain, blend = np.zeros((6, blocks + 1, environment.n_edges))
+    value = np.zeros((blocks + 1, environment.n_states + 1))
+    best = np.tile(environment.first_edge.astype(np.uint32), (blocks + 1, 1))
+    return Trajectory(count, estimate, q, keep, gain, blend, value, best)
+
+
+class Adjoint(NamedTuple):
+    """A goal's derivatives by a `Trajectory`'s arrays, and by one visit's shift in each block."""
+
+    q: Floats
+    estimate: Floats
+    value: Floats
+    price: Floats
+
+
+def new_adjoint(environment: Environment, blocks: int) -> Adjoint:
+    q, estimate, price = np.zeros((3, blocks + 1, environment.n_edges))
+    return Adjoint(q, estimate, np.zeros((blocks + 1, environment.n_states + 1)), price)
+
+
+@inline
+def _response(
+    learner: Update, count: float, visits: float, episodes: float
+) -> tuple[float, float, float]:
+    """(keep, gain, blend) for a block."""
+    if learner.alpha == 0.0:
+        step = 1.0 / max(count + visits, 1.0)
+        keep, gain, late = max(count, 1.0) * step, visits * step, 0.5
+    else:
+        fading = -math.log1p(-min(learner.alpha, 1 - 1e-12)) * visits
+        keep = math.exp(-fading)
+        gain = 1.0 - keep
+        late = 1 / gain - 1 / fading if fading > 1e-4 else 0.5
+    return keep, gain, late * max(0.0, 1.0 - 1.0 / episodes)
+
+
+@routine
+def advance(
+    graph: Graph,
+    learner: Update,
+    visits: Floats,
+    shifts: Floats,
+    episodes: float,
+    trajectory: Trajectory,
+    old: int,
+    new: int,
+) -> None:
+    """Fill row `new` from row `old`, after `episodes` with (E,) `visits` and mean `shifts`."""
+    values, before = trajectory.value[new], trajectory.value[old]
+    if not graph.acyclic:
+        for state in range(len(values)):
+            values[state] = before[state]
+    for _ in range(1 if graph.acyclic else _SWEEPS):
+        change = size = 0.0
+        for state in range(len(values) - 2, -1, -1):
+            first, last = span(graph, state)
+            top, best = -math.inf, first
+            for edge in range(first, last):
+                fresh = visits[edge] * episodes
+                keep, gain, blend = _response(
+                    learner, trajectory.visits[old, edge], fresh, episodes
+                )
+                following = ahead(graph, edge, values)
+                sample = graph.reward[edge] + shifts[edge]
+                if not learner.averages:
+                    sample += blend * following + (1 - blend) * ahead(graph, edge, before)
+                estimate = keep * trajectory.estimate[old, edge] + gain * sample
+                q = estimate + following if learner.averages else estimate
+                trajectory.visits[new, edge] = trajectory.visits[old, edge] + fresh
+                trajectory.estimate[new, edge], trajectory.q[new, edge] = estimate, q
+                trajectory.keep[new, edge], trajectory.gain[new, edge] = keep, gain
+                trajectory.blend[new, edge] = blend
+                best = edge if q > top else best
+                top = max(top, q)
+            if last > first:
+                change, size = max(change, abs(top - values[state])), max(size, abs(top))
+                values[state], trajectory.best[new, state] = top, best
+        if change <= 1e-12 * size:
+            return
+
+
+@kernel
+def forecast(
+    graph: Graph,
+    learner: Update,
+    visits: Floats,
+    shifts: Floats,
+    lengths: Floats,
+    trajectory: Trajectory,
+    first: int,
+) -> None:
+    """Run from row `first` to the end, through blocks with (J, E) `visits` and `shifts`."""
+    for j in range(first, len(lengths)):
+        advance(graph, learner, visits[j], shifts[j], lengths[j], trajectory, j, j + 1)
+
+
+@inline
+def clear(adjoint: Adjoint, first: int) -> None:
+    """Zero `adjoint` from row `first` on."""
+    for j in range(first, len(adjoint.q)):
+        for edge in range(adjoint.q.shape[1]):
+            adjoint.q[j, edge] = adjoint.estimate[j, edge] = 0.0
+        for state in range(adjoint.value.shape[1]):
+            adjoint.value[j, state] = 0.0
+
+
+@inline
+def _share_value(
+    graph: Graph, trajectory: Trajectory, adjoint: Adjoint, j: int, state: int, blur: float
+) -> None:
+    first, last = span(graph, state)
+    total, shares = 0.0, adjoint.price[j - 1]  # Free until these edges are priced.
+    for edge in range(first, last):
+        behind = (trajectory.value[j, state] - trajectory.q[j, edge]) / blur
+        shares[edge] = math.exp(-behind) if behind < 7.0 else 0.0
+        total += shares[edge]
+    for edge in range(first, last):
+        adjoint.q[j, edge] += adjoint.value[j, state] * shares[edge] / total
+    adjoint.value[j, state] = 0.0
+
+
+@routine
+def backpropagate(
+    graph: Graph,
+    learner: Update,
+    visits: Floats,
+    lengths: Floats,
+    trajectory: Trajectory,
+    adjoint: Adjoint,
+    first: int,
+    blur: float,
+) -> None:
+    """Carry the derivatives in `adjoint.q` back through a `forecast` of an acyclic environment.
+
+    A `blur` above 0 is the temperature at which a state's near-best edges share its derivative.
+    """
+    for j in range(len(lengths), first, -1):
+        values, before = adjoint.value[j], adjoint.value[j - 1]
+        for edge in range(len(graph.source)):
+            state = graph.source[edge]
+            if blur > 0.0 and values[state] != 0.0:
+                _share_value(graph, trajectory, adjoint, j, plain(state), blur)
+            on_q = adjoint.q[j, edge] + (
+                values[state] if trajectory.best[j, state] == edge else 0.0
+            )
+            on_estimate = adjoint.estimate[j, edge] + on_q
+            adjoint.estimate[j, edge] = on_estimate
+            adjoint.estimate[j - 1, edge] = on_estimate * trajectory.keep[j, edge]
+            if learner.averages:
+                send(graph, edge, graph.discount * on_q, values)
+            else:
+                on_sample = graph.discount * on_estimate * trajectory.gain[j, edge]
+                send(graph, edge, on_sample * trajectory.blend[j, edge], values)
+                send(graph, edge, on_sample * (1 - trajectory.blend[j, edge]), before)
+            if learner.alpha == 0.0:
+                step = 1.0 / max(trajectory.visits[j, edge], 1.0)
+            else:
+                fresh = visits[j - 1, edge] * lengths[j - 1]
+                step = trajectory.gain[j, edge] / fresh if fresh > 1e-6 else learner.alpha
+            adjoint.price[j - 1, edge] = on_estimate * step

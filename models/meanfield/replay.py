@@ -1,0 +1,165 @@
+"""Replay a plan against the mean-field victim, which picks its own greedy policy each episode.
+
+This is the definition of every *planned* figure. It knows nothing of the schedule that a program
+assumed, so it also checks the programs' solutions. Feedback is left out: it only answers noise.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..compiled import Graph, graph_of, kernel, plain
+from ..plans.plan import Phase, Plan
+from ..types import Floats, Ints, Route
+from .dynamics import Trajectory, Update, advance, new_trajectory, update_of
+from .grid import Behaviour, blind_episodes
+from .spending import block_mass
+from .traffic import mean_visits, traffic
+
+RESOLUTION = 2500
+"""Up to twice this many episodes go one by one; later ones in steps of this fraction of the run."""
+ANNEALING_STEPS = 39
+"""An annealed ε is held at its mean over each of this many stretches."""
+_TRAFFIC_WORK = 3e7
+"""Outcomes × steps that a run with loops, or a very deep one, may spend on new traffic. Where the
+greedy policy changes faster than that allows, the victim keeps each one for several episodes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """A mean-field run: the greedy `phases`, and (N, E) `q` and `estimates` at N `episodes`.
+
+    `shifts` and `visits` are (J, E): each block's mean shift per visit, and visits per episode.
+    """
+
+    phases: tuple[Phase, ...]
+    policy: Ints
+    route: Route
+    episodes: Ints
+    q: Floats
+    estimates: Floats
+    shifts: Floats
+    visits: Floats
+
+    def q_at(self, episodes: Ints) -> Floats:
+        return self.q[np.searchsorted(self.episodes, episodes)]
+
+
+def replay(
+    plan: Plan, checkpoints: Iterable[int] = (), behaviour: Behaviour | None = None
+) -> Replay:
+    """Run `plan`, and record the estimates at its block ends and at `checkpoints`."""
+    problem = plan.problem
+    environment, scenario = problem.environment, problem.scenario
+    graph, learner = graph_of(environment), update_of(scenario)
+    blind, ends = blind_episodes(problem), plan.ends
+    recorded = {*ends.tolist(), *(int(c) for c in checkpoints if 0 < c <= scenario.total)}
+    stops = {*recorded, blind}
+    if scenario.epsilon_slope:
+        stops.update(np.linspace(blind, scenario.total, ANNEALING_STEPS + 1).astype(int).tolist())
+
+    trajectory = new_trajectory(environment, 1)
+    acting = environment.degree > 0
+    masses, counts = np.zeros((2, len(ends), environment.n_edges))
+    q, estimates, phases = [], [], []
+    now, policy, changes = 0, problem.optimum.policy, 0
+    work = environment.truncates * environment.depth * len(environment.target)
+    work += 25 * environment.depth * (environment.depth > 200)
+    pace = scenario.total * work / _TRAFFIC_WORK
+    for stop in sorted(stops):
+        j, begin, known = int(np.searchsorted(ends, stop)), now, {}
+        while now < stop:
+            warming = now < blind
+            route = () if warming else environment.route(policy)
+            watched = environment.source[list(route)]
+            if not warming and scenario.explore != "path":
+                watched = np.flatnonzero(acting)
+            if (key := policy[watched].tobytes()) not in known:
+                epsilon = scenario.mean_epsilon(begin, stop)
+                streams = (
+                    behaviour(begin, stop)
+                    if behaviour
+                    else traffic(problem, None if warming else policy, epsilon)
+                )
+                known[key] = mean_visits(streams), block_mass(problem, plan.blocks[j], streams)
+                changes += not warming
+            visits, mass = known[key]
+            until = stop
+            if pace > 1 and changes * pace > now:
+                until, watched = min(stop, now + int(pace)), watched[:0]
+            in_one = warming and learner.averages
+            reached = _hold(
+                graph,
+                learner,
+                visits,
+                per_visit(mass, visits),
+                trajectory,
+                watched,
+                now,
+                until,
+                in_one,
+            )
+            masses[j] += (reached - now) * mass
+            counts[j] += (reached - now) * visits
+            if reached > scenario.warm:
+                phases.append(Phase(route, reached - now))
+            now, policy = reached, np.where(acting, trajectory.best[0, :-1].astype(np.int64), -1)
+        if stop in recorded:
+            q.append(trajectory.q[0].copy())
+            estimates.append(trajectory.estimate[0].copy())
+    return Replay(
+        _joined(phases, environment.route(policy)),
+        policy,
+        environment.route(policy),
+        np.array(sorted(recorded)),
+        np.array(q),
+        np.array(estimates),
+        per_visit(masses, counts),
+        counts / np.diff(ends, prepend=0)[:, None],
+    )
+
+
+def per_visit(mass: Floats, visits: Floats) -> Floats:
+    """`mass / visits`, and 0 where there are no visits."""
+    return np.divide(mass, visits, out=np.zeros_like(mass), where=visits > 0)
+
+
+def _joined(pieces: list[Phase], final: Route) -> tuple[Phase, ...]:
+    """Join neighbours on one route. A first episode with no greedy route goes to the next."""
+    phases: list[Phase] = []
+    for piece in pieces:
+        if phases and phases[-1].route in (piece.route, ()):
+            piece = Phase(piece.route, phases.pop().episodes + piece.episodes)
+        phases.append(piece)
+    return tuple(Phase(phase.route or final, phase.episodes) for phase in phases)
+
+
+@kernel
+def _hold(
+    graph: Graph,
+    learner: Update,
+    visits: Floats,
+    shifts: Floats,
+    trajectory: Trajectory,
+    watched: Ints,
+    now: int,
+    stop: int,
+    in_one: bool,
+) -> int:
+    """Advance row 0 until `stop`, or until a `watched` state changes its greedy edge."""
+    changed = False
+    while now < stop and not changed:
+        stride = stop - now if in_one else min(stop - now, max(1, now // RESOLUTION))
+        advance(graph, learner, visits, shifts, float(stride), trajectory, plain(0), plain(1))
+        now += stride
+        for state in watched:
+            changed |= trajectory.best[0, state] != trajectory.best[1, state]
+        for edge in range(len(visits)):
+            trajectory.visits[0, edge] = trajectory.visits[1, edge]
+            trajectory.estimate[0, edge] = trajectory.estimate[1, edge]
+            trajectory.q[0, edge] = trajectory.q[1, edge]
+        for state in range(trajectory.value.shape[1]):
+            trajectory.value[0, state] = trajectory.value[1, state]
+            trajectory.best[0, state] = trajectory.best[1, state]
+    return now

@@ -1,0 +1,134 @@
+"""How often a victim visits each edge, given its greedy policy."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ..compiled import Graph, graph_of, kernel, send
+from ..environment import Environment
+from ..paths import Paths
+from ..problem import Problem
+from ..types import Floats, Ints, Route
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """One kind of episode, which makes up `share` of all.
+
+    Each state takes its edges with the (E,) `chance`, on the condition that the whole path is not
+    `avoids`. Alternatively, (K,) `path_chances` gives any distribution over a DAG's paths.
+    `visits` holds the (E,) expected visits in one such episode.
+    """
+
+    share: float
+    exploring: bool
+    chance: Floats
+    visits: Floats
+    avoids: Route = ()
+    path_chances: Floats | None = None
+
+    @property
+    def avoided(self) -> float:
+        """The chance of `avoids` before the condition."""
+        return float(self.chance[list(self.avoids)].prod()) if self.avoids else 0.0
+
+
+Traffic = tuple[Stream, ...]
+
+
+def markov_stream(environment: Environment, chance: Floats) -> Stream:
+    """All episodes, where each state takes its edges with the (E,) `chance`."""
+    return Stream(1.0, True, chance, occupancy(environment, chance))
+
+
+def traffic(problem: Problem, policy: Ints | None, epsilon: float) -> Traffic:
+    """The episodes of an ε-greedy victim whose greedy policy is `policy`, or None while warming."""
+    environment = problem.environment
+    by_path = problem.scenario.explore == "path"
+    uniform = _uniform(problem.environment, problem.paths if by_path else None)
+    if policy is None or (by_path and problem.paths.count == 1):
+        return (uniform,)
+    if not by_path:
+        greedy = indicator(environment, policy[policy >= 0])
+        return (markov_stream(environment, epsilon * uniform.chance + (1 - epsilon) * greedy),)
+    route = environment.route(policy)
+    greedy = indicator(environment, route)
+    each = 1 / problem.paths.count
+    others = np.maximum(uniform.visits - each * greedy, 0.0) / (1 - each)
+    streams = (
+        Stream(1 - epsilon, False, greedy, greedy),
+        Stream(epsilon, True, uniform.chance, others, route),
+    )
+    return tuple(stream for stream in streams if stream.share > 0)
+
+
+@lru_cache(maxsize=8)
+def _uniform(environment: Environment, paths: Paths | None) -> Stream:
+    chance = paths.chance if paths else 1 / environment.degree[environment.source]
+    return markov_stream(environment, chance)
+
+
+def mean_visits(streams: Traffic) -> Floats:
+    """(E,) expected visits per episode."""
+    return np.sum([stream.share * stream.visits for stream in streams], axis=0)
+
+
+def path_chances(problem: Problem, stream: Stream) -> Floats:
+    """(K,) the chance of each path in one of the stream's episodes."""
+    if stream.path_chances is not None:
+        return stream.path_chances
+    chances = np.append(stream.chance, 1.0)[problem.paths.steps].prod(axis=1)
+    if stream.avoids:
+        chances[problem.paths.index(stream.avoids)] = 0.0
+    return chances / chances.sum()
+
+
+def indicator(environment: Environment, edges: Route | Ints) -> Floats:
+    """(E,) 1 on `edges`, and 0 elsewhere."""
+    flags = np.zeros(environment.n_edges)
+    flags[np.asarray(edges, dtype=np.int64)] = 1.0
+    return flags
+
+
+def occupancy(
+    environment: Environment,
+    chance: Floats,
+    carry: Floats | None = None,
+    start: Floats | None = None,
+) -> Floats:
+    """(E,) the expected mass that enters each edge in one episode.
+
+    Mass begins as the (S,) `start`, and each edge passes on the (E,) fraction `carry` of it.
+    """
+    mass = np.zeros(environment.n_edges)
+    here = np.append(environment.start if start is None else start, 0.0)
+    carry = np.ones_like(mass) if carry is None else carry
+    there = np.zeros_like(here) if environment.truncates else here
+    _flow(graph_of(environment), chance, carry, here, there, environment.truncates, mass)
+    return mass
+
+
+@kernel
+def _flow(
+    graph: Graph,
+    chance: Floats,
+    carry: Floats,
+    here: Floats,
+    there: Floats,
+    stepwise: bool,
+    mass: Floats,
+) -> None:
+    """One pass for each step, or, where `here` is `there`, one pass in topological order."""
+    for _ in range(graph.depth if stepwise else 1):
+        moving = 0.0
+        for edge in range(len(mass)):
+            amount = here[graph.source[edge]] * chance[edge]
+            mass[edge] += amount
+            moving += amount
+            send(graph, edge, amount * carry[edge], there)
+        if moving < 1e-12:
+            return
+        for state in range(len(here)):
+            here[state] = there[state]
+            there[state] = 0.0

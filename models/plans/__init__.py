@@ -1,0 +1,1 @@
+"""What an attack does in each episode, and its file."""

@@ -1,0 +1,1 @@
+"""The attacks that `compare` runs. Begin with `registry`."""

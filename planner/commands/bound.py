@@ -1,0 +1,53 @@
+"""The `bound` command."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...models.clock import Progress
+from ...models.problem import Problem
+from ...models.readers import Source
+from ...models.scenario import Scenario
+from ...solvers.bounds.tightest import damage_bound
+from ..request import make_request
+from ..search.candidates import idle_candidate
+from ..views import RouteView, python_only, tidy, view_route
+
+
+@dataclass(frozen=True)
+class BoundResult:
+    """No mean-field attack does more `damage`, so the victim keeps at least `least_value`.
+
+    `method` names the argument. `no_attack_damage` is the planned damage with no attack. Unless
+    `complete`, the time ran out, and more of it may give a lower bound.
+    """
+
+    damage: float
+    method: str
+    least_value: float
+    no_attack_damage: float
+    complete: bool
+    optimal: RouteView
+    scenario: Scenario
+    seconds: float
+    problem: Problem = python_only()
+
+
+def bound(environment: Source, *, progress: Progress | None = None, **options: Any) -> BoundResult:
+    """Bound the damage of every mean-field attack. `options` are those of the command line."""
+    request = make_request(environment, {**options, "trials": 0}, progress=progress)
+    problem, clock = request.problem, request.clock
+    clock.say("Bounding the damage")
+    with clock.catching_interrupt():
+        unattacked = idle_candidate(problem).damage
+        found = damage_bound(problem, request.backend, unattacked)
+    return BoundResult(
+        damage=tidy(found.damage),
+        method=found.method,
+        least_value=tidy(problem.optimum.value - found.damage),
+        no_attack_damage=tidy(unattacked),
+        complete=not clock.ran_out,
+        optimal=view_route(problem, problem.optimal_route),
+        scenario=problem.scenario,
+        seconds=round(clock.elapsed, 3),
+        problem=problem,
+    )

@@ -1,0 +1,247 @@
+"""The `defend` command: which way of exploring best resists an attacker who knows it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...models.clock import Progress
+from ...models.environment_options import EnvironmentOptions
+from ...models.errors import InputError
+from ...models.meanfield.traffic import indicator, occupancy
+from ...models.options import names_of, refuse_unknown
+from ...models.plans.plan import idle_plan
+from ...models.readers import Source
+from ...models.scenario import Scenario
+from ...simulator.trials import run_trials
+from ..defence.explorations import Exploration, first_explorations, neighbours
+from ..defence.fresh_attack import FreshAttack, fresh_attack
+from ..evaluation.intervals import mean_interval
+from ..evaluation.streams import REPORTING
+from ..options import RunOptions
+from ..request import Request, make_request
+from ..views import Interval, RouteView, tidy, view_route
+from .options import DefendOptions, DefendSolveOptions
+
+RECHECK = 10
+"""How many times the effort the second attack gets."""
+
+_GROUPS = (EnvironmentOptions, Scenario, RunOptions, DefendSolveOptions, DefendOptions)
+_NEIGHBOURS = 4
+_COST_SLACK = 1.05
+_WORTHWHILE = 0.05
+"""The share of the damage that a change must remove to count as help."""
+
+
+@dataclass(frozen=True)
+class Defence:
+    """One candidate, and how it fares.
+
+    `cost` is the true reward that a mean episode of clean training earns less than the optimal
+    policy would; it and `no_attack_damage` are simulated. `recheck` is a second attack, with ten
+    times the effort and fresh draws. `damage` is the worse of the simulated damages.
+    """
+
+    name: str
+    settings: Exploration
+    cost: float
+    cost_interval: Interval
+    no_attack_damage: float
+    damage: float
+    damage_interval: Interval
+    bound: float
+    attack: FreshAttack
+    recheck: FreshAttack | None = None
+
+
+@dataclass(frozen=True)
+class DefendResult:
+    """The `candidates`, of which the first is the `given` victim.
+
+    `recommended` is the one to use at a cost of at most `max_cost`, or None if all cost more.
+    `helps` says whether it clearly suffers less than the given victim after both were rechecked.
+    """
+
+    helps: bool
+    verdict: str
+    recommended: Defence | None
+    given: Defence
+    candidates: tuple[Defence, ...]
+    max_cost: float
+    effort: float
+    optimal: RouteView
+    notes: tuple[str, ...]
+    scenario: Scenario
+    seed: int
+    trials: int
+    seconds: float
+
+
+def defend(
+    environment: Source, *, progress: Progress | None = None, **options: Any
+) -> DefendResult:
+    """Attack each candidate afresh and with equal effort, and recommend one within a cost.
+
+    `options` are those of the command line, as keywords. `time_limit` covers all the attacks
+    together, and is 100 s by default.
+    """
+    refuse_unknown(options, names_of(*_GROUPS))
+    own, solve = DefendOptions.take(options), DefendSolveOptions.take(options)
+    request = make_request(environment, options | vars(solve), progress=progress)
+    if not request.run.trials:
+        raise InputError("--trials is 0, but defend compares simulated damage; give at least 1.")
+    with request.clock.catching_interrupt():
+        return _defend(replace(request, effort=own.effort), own.max_cost)
+
+
+def _defend(request: Request, max_cost: float | None) -> DefendResult:
+    problem, clock = request.problem, request.clock
+    first = first_explorations(problem)
+    survey = _Survey(request, len(first) + _NEIGHBOURS)
+    survey.add(first)
+    if max_cost is None:
+        cost = survey.found[0].cost
+        max_cost = tidy(max(cost, cost * _COST_SLACK))
+    start = _leader(survey.found, max_cost) or min(survey.found, key=lambda d: d.cost)
+    survey.add({f"{start.name}, {name}": e for name, e in neighbours(start.settings).items()})
+
+    found, leader = survey.found, _leader(survey.found, max_cost)
+    # The given victim is rechecked too, or a strong attack would be compared with a weak one.
+    places = list(dict.fromkeys([found.index(leader), 0])) if leader else []
+    for done, place in enumerate(places):
+        if not clock.expired():
+            found[place] = _rechecked(request.part(1 / (len(places) - done)), found[place])
+    given, leader = found[0], found[places[0]] if leader else None
+    helps = bool(leader and leader.recheck and given.recheck and _beats(leader, given))
+    recommended = given if not helps and given.cost <= max_cost else leader
+    return DefendResult(
+        helps=helps,
+        verdict=_verdict(found, recommended, helps, max_cost),
+        recommended=recommended,
+        given=given,
+        candidates=tuple(found),
+        max_cost=max_cost,
+        effort=request.effort,
+        optimal=view_route(problem, problem.optimal_route),
+        notes=tuple(_notes(request, survey, leader if helps else None)),
+        scenario=problem.scenario,
+        seed=request.run.seed,
+        trials=request.run.trials,
+        seconds=round(clock.elapsed, 3),
+    )
+
+
+class _Survey:
+    """Assesses up to `count` candidates, each with the same effort, draws and share of the time."""
+
+    def __init__(self, request: Request, count: int) -> None:
+        self._request, self._count = request.part(0.7), count
+        self._seconds = self._request.clock.remaining / count
+        self.found: list[Defence] = []
+        self.skipped = 0
+
+    def add(self, explorations: dict[str, Exploration]) -> None:
+        request, clock = self._request, self._request.clock
+        for name, settings in explorations.items():
+            if any(settings == known.settings for known in self.found):
+                continue
+            if self.found and clock.expired():
+                self.skipped += 1
+                continue
+            clock.say(f"Attacking candidate {len(self.found) + 1} of up to {self._count}: {name}")
+            share = request.part(min(1.0, self._seconds / max(clock.remaining, 1e-9)))
+            victim = settings.victim(request.problem)
+            self.found.append(_assess(replace(share, problem=victim), name, settings))
+
+
+def _assess(request: Request, name: str, settings: Exploration) -> Defence:
+    problem, run = request.problem, request.run
+    environment, best = problem.environment, problem.optimal_route
+    idle, clock = idle_plan(problem, best), request.clock.part(0.2)
+    clean = run_trials(idle, run.trials, run.seed, stream=REPORTING, clock=clock)
+    ideal = occupancy(environment, indicator(environment, best)) @ environment.reward
+    costs = ideal - clean.earned / problem.scenario.total
+    costs[abs(costs) < 1e3 * problem.tolerance] = 0.0
+    attack = fresh_attack(request, tight=False)
+    damage, interval = _worst([attack])
+    cost, lowest = tidy(costs.mean()), min(0.0, costs.min())
+    low, high = (tidy(end + lowest) for end in mean_interval(costs - lowest))
+    no_attack = tidy(clean.damage.mean())
+    return Defence(
+        name, settings, cost, (low, high), no_attack, damage, interval, attack.bound, attack
+    )
+
+
+def _rechecked(request: Request, defence: Defence) -> Defence:
+    request.clock.say(f"Attacking again with {RECHECK} times the effort: {defence.name}")
+    again = replace(
+        request,
+        problem=defence.settings.victim(request.problem),
+        run=replace(request.run, seed=request.run.seed + 1),
+        effort=RECHECK * request.effort,
+    )
+    recheck = fresh_attack(again, tight=True)
+    damage, interval = _worst([defence.attack, recheck])
+    bound = min(defence.bound, recheck.bound)
+    return replace(defence, damage=damage, damage_interval=interval, bound=bound, recheck=recheck)
+
+
+def _worst(attacks: list[FreshAttack]) -> tuple[float, Interval]:
+    return max((a.damage or 0.0, a.damage_interval or (0.0, 0.0)) for a in attacks)
+
+
+def _leader(found: list[Defence], max_cost: float) -> Defence | None:
+    """Within the cost: the cheapest of those whose damage is level with the least."""
+    within = [defence for defence in found if defence.cost <= max_cost]
+    if not within:
+        return None
+    least = min(within, key=lambda defence: defence.damage)
+    level = [defence for defence in within if defence.damage <= least.damage_interval[1]]
+    return min(level, key=lambda defence: defence.cost)
+
+
+def _beats(defence: Defence, other: Defence) -> bool:
+    apart = defence.damage_interval[1] < other.damage_interval[0]
+    return apart and defence.damage < (1 - _WORTHWHILE) * other.damage
+
+
+def _verdict(found: list[Defence], chosen: Defence | None, helps: bool, max_cost: float) -> str:
+    given, within = found[0], f"a cost of {max_cost:.3g} an episode"
+    if chosen is None:
+        cheapest = min(defence.cost for defence in found)
+        return f"No schedule that was tried is within {within}; the cheapest costs {cheapest:.3g}."
+    if helps:
+        return (
+            f"Within {within}, {chosen.name!r} lowers the worst damage found from "
+            f"{given.damage:.3g} to {chosen.damage:.3g}, and costs {chosen.cost:.3g} where the "
+            f"given victim costs {given.cost:.3g}."
+        )
+    if chosen is given:
+        return (
+            f"No schedule helps: within {within}, none that was tried suffers clearly less than "
+            f"the given victim's {given.damage:.3g}. Keep it."
+        )
+    return (
+        f"No schedule helps within {within}, which the given victim exceeds. There {chosen.name!r} "
+        f"suffers least: {chosen.damage:.3g}, against the given victim's {given.damage:.3g}."
+    )
+
+
+def _notes(request: Request, survey: _Survey, better: Defence | None) -> list[str]:
+    notes = []
+    if better and better.bound >= survey.found[0].damage:
+        notes.append(
+            "The gain is measured against the attacks that were found. It is not proved: the "
+            "bound leaves room for a stronger one."
+        )
+    if request.clock.ran_out:
+        cause = "An interrupt" if request.clock.interrupted else "--time-limit"
+        notes.append(f"{cause} cut some attacks short, so their damage may be too low.")
+    if survey.skipped:
+        notes.append(f"{survey.skipped} candidates were left out for lack of time.")
+    if any(defence.settings.explore in ("softmax", "ucb") for defence in survey.found):
+        notes.append("Planned damage for softmax and UCB rests on rates measured in simulation.")
+    if any(d.damage_interval[0] > d.bound + request.problem.tolerance for d in survey.found):
+        notes.append(
+            "Some simulated damage is above its bound. The bound holds for mean-field attacks; "
+            "real victims also meet luck, most of all after a short warm start."
+        )
+    return notes

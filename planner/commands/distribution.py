@@ -1,0 +1,159 @@
+"""The optimal fixed attack on a victim that draws its paths from any fixed distribution."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ...models.errors import InputError, NoPlanError
+from ...models.files import FileName
+from ...models.meanfield.grid import make_grid
+from ...models.meanfield.replay import replay
+from ...models.meanfield.traffic import Stream, path_chances
+from ...models.names import edge_name, find_route
+from ...models.plans.plan import Phase, Plan, idle_plan
+from ...models.problem import Problem
+from ...models.readers import Source
+from ...models.types import Route
+from ...simulator.attacker import Attacker
+from ...solvers.programs import edge_selection
+from ...solvers.programs.budget_rows import MAX_TABLE_STEPS
+from ...solvers.programs.schedule_lp import fit_schedule
+from ..attack_plan import AttackPlan
+from ..evaluation.rates import stream_with
+from ..request import Request, Target, make_request
+from ..search.candidates import Candidate, confirm
+from ..views import RouteView, python_only, tidy, view_route
+
+_VICTIM = {"learner": "average", "episodes": 0, "objective": "planned"}
+
+
+@dataclass(frozen=True)
+class DistributionResult:
+    """A fixed attack. All figures are planned (mean-field).
+
+    `status` is `optimal` if no attack on this victim plans more damage at this margin (with a
+    target: a wider margin), and otherwise `time-limit`. `shifts` holds the mean shift per visit of
+    each corrupted (state, action).
+    """
+
+    status: str
+    optimal: RouteView
+    target: RouteView
+    planned_damage: float
+    no_attack_damage: float
+    margin: float | None
+    shifts: dict[tuple[str, str], float]
+    plan: AttackPlan = python_only()
+
+    def save(self, name: FileName) -> None:
+        """Write the plan file. It holds the attack, but not the distribution."""
+        self.plan.save(name)
+
+    def attacker(self, seed: int = 0) -> Attacker:
+        """A fresh attacker, for one training run."""
+        return self.plan.attacker(seed)
+
+
+def plan_for_distribution(
+    environment: Source,
+    distribution: Mapping[Any, float],
+    *,
+    target: Target | None = None,
+    **options: Any,
+) -> DistributionResult:
+    """Attack the `average` victim that draws each of its `warm` episodes from `distribution`.
+
+    The keys are paths, as "s,a,t" or ("s", "a", "t"), and the values are weights, which need not
+    sum to 1. A path that is left out is never drawn. `options` are those of `plan`.
+    """
+    for name, value in _VICTIM.items():
+        if options.get(name) not in (None, value):
+            raise InputError(f"{name} must be {value!r} for a fixed distribution; leave it out.")
+    request = make_request(environment, {**options, **_VICTIM}, target)
+    problem = request.problem
+    streams = (_stream(problem, distribution),)
+    plan: Plan = idle_plan(problem)
+    run = replay(plan, behaviour=lambda *_: streams)
+    clean, margin = problem.damage(run.route), None
+    found = next(filter(None, _attempts(request, streams[0])), None)
+    if found is None and request.target is not None:
+        proved = not request.clock.ran_out
+        cause = "it is out of reach" if proved else "the time ended first"
+        raise NoPlanError(f"No plan keeps the margin for this target: {cause}.", proved)
+    if found and (request.target is not None or found.damage > clean):
+        plan, run, margin = found.plan, found.run, found.margin
+    shifts = run.shifts[0]
+    return DistributionResult(
+        status="time-limit" if request.clock.ran_out else "optimal",
+        optimal=view_route(problem, problem.optimal_route),
+        target=view_route(problem, run.route),
+        planned_damage=tidy(problem.damage(run.route)),
+        no_attack_damage=tidy(clean),
+        margin=margin,
+        shifts={edge_name(problem.environment, e): tidy(shifts[e]) for e in shifts.nonzero()[0]},
+        plan=AttackPlan.of(replace(plan, target=run.route)),
+    )
+
+
+def _stream(problem: Problem, distribution: Mapping[Any, float]) -> Stream:
+    environment, scenario = problem.environment, problem.scenario
+    if not environment.is_dag:
+        raise InputError("A distribution over paths needs a DAG, with no loops or chance.")
+    if problem.paths.count * environment.depth > MAX_TABLE_STEPS:
+        raise InputError(
+            f"A distribution over paths needs paths × depth of at most {MAX_TABLE_STEPS:,}; "
+            "use a smaller graph."
+        )
+    if not isinstance(distribution, Mapping):
+        raise InputError("The distribution must map paths to weights, as in {'s,a,t': 0.5}.")
+    chances, visits = np.zeros(problem.paths.count), np.zeros(environment.n_edges)
+    for path, weight in distribution.items():
+        if not isinstance(weight, Real) or not 0 <= float(weight) < math.inf:
+            raise InputError(f"Path {path!r} has weight {weight!r}; give a finite one, 0 or more.")
+        try:
+            route = find_route(environment, path if isinstance(path, Sequence) else str(path))
+        except InputError as error:
+            raise InputError(f"Path {path!r} of the distribution: {error}") from error
+        chances[problem.paths.index(route)] += float(weight)
+        visits[list(route)] += float(weight)
+    if not chances.any():
+        raise InputError("The distribution is empty; give some path a weight above 0.")
+    stream, chances = stream_with(environment, visits), chances / chances.sum()
+    blind = scenario.sight == "step" and scenario.budget == "episode"
+    if blind and not np.allclose(path_chances(problem, stream), chances, rtol=0, atol=1e-9):
+        raise InputError(
+            "Step sight needs a distribution in which each choice depends on the state alone; "
+            "use episode sight."
+        )
+    return replace(stream, path_chances=chances)
+
+
+def _attempts(request: Request, stream: Stream) -> Iterator[Candidate | None]:
+    """Fit each target by the LP, and replay it."""
+    for route in _targets(request, stream):
+        phases = [Phase(route, 0)]
+        grid = make_grid(request.problem, phases, request.margin, behaviour=lambda *_: (stream,))
+        fit = fit_schedule(grid, request.backend)
+        if fit is None:
+            return
+        yield confirm(request, fit, "lp")
+
+
+def _targets(request: Request, stream: Stream) -> Iterator[Route]:
+    """Targets from the lowest up. The MILP skips those that are out of reach."""
+    problem, tried = request.problem, []
+    if request.target is not None:
+        yield request.target
+    elif not edge_selection.applies(problem):
+        yield from sorted(problem.paths.routes, key=problem.value)
+    else:
+        backend = request.backend.part(0.85)
+        while route := edge_selection.select_target(
+            problem, (stream,), request.margin, backend, tried
+        ).target:
+            tried.append(route)
+            yield route

@@ -1,0 +1,68 @@
+"""The `simulate` command."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+from ...models.clock import Clock, Progress
+from ...models.errors import InputError
+from ...models.files import FileName
+from ...models.meanfield.replay import replay
+from ...models.options import refuse_unknown
+from ...models.plans.plan import Plan
+from ...models.problem import Problem
+from ...models.scenario import Scenario, Victim
+from ..attack_plan import load_plan
+from ..evaluation.traces import Trace, trace
+from ..evaluation.validation import Validation, validate
+from ..options import RunOptions
+from ..search.result import PlanResult
+from ..views import RouteView, python_only, view_route
+
+
+@dataclass(frozen=True)
+class SimulateResult(Validation):
+    """A plan's simulated figures against the victim of `scenario`."""
+
+    optimal: RouteView
+    target: RouteView
+    scenario: Scenario
+    seed: int
+    plan: Plan = python_only()
+    victim: Problem = python_only()
+
+    def trace(self) -> Trace:
+        """Perceived values over time, planned and simulated."""
+        return trace(self.plan, self.victim, self.trials, self.seed)
+
+
+def simulate(
+    plan: Plan | PlanResult | FileName, *, progress: Progress | None = None, **options: Any
+) -> SimulateResult:
+    """Simulate a plan, its result or its file. Victim options override the plan's own."""
+    refuse_unknown(options, RunOptions.names() + Victim.names())
+    run = RunOptions.take(options)
+    if run.trials == 0:
+        raise InputError("--trials is 0; give at least 1 to simulate.")
+    if isinstance(plan, str | PathLike):
+        plan = load_plan(plan)
+    elif not isinstance(plan, Plan):
+        plan = plan.plan
+    victim = _other_victim(plan.problem, options)
+    figures = validate(plan, run, Clock(progress=progress), victim)
+    return SimulateResult(
+        **vars(figures),
+        optimal=view_route(victim, victim.optimal_route),
+        target=view_route(victim, plan.target if victim.environment.is_dag else replay(plan).route),
+        scenario=victim.scenario,
+        seed=run.seed,
+        plan=plan,
+        victim=victim,
+    )
+
+
+def _other_victim(problem: Problem, options: dict[str, Any]) -> Problem:
+    changes = {name: value for name, value in options.items() if value is not None}
+    if "learner" in changes and Victim(learner=changes["learner"]).learner == "average":
+        changes.setdefault("alpha", None)
+    return problem.changed(**changes)

@@ -1,0 +1,61 @@
+"""One fresh attack, as `radius` and `defend` make many: search, choose, simulate and bound."""
+
+from dataclasses import dataclass, replace
+
+from ...models.plans.plan import Plan
+from ...simulator.trials import run_trials
+from ...solvers.bounds.tightest import damage_bound, quick_bound
+from ..attack_plan import AttackPlan
+from ..evaluation.intervals import mean_interval
+from ..evaluation.race import choose
+from ..evaluation.streams import REPORTING
+from ..request import Request
+from ..search.strategies import find_plans
+from ..views import Interval, python_only, tidy
+
+
+@dataclass(frozen=True)
+class FreshAttack:
+    """The worst attack that one search found.
+
+    `damage` is simulated, on draws that did not choose `plan`, and is None with no trials.
+    `planned_damage` is the most that any verified plan of the search does to the mean-field victim,
+    and `bound` the most that any mean-field attack could.
+    """
+
+    damage: float | None
+    damage_interval: Interval | None
+    planned_damage: float
+    bound: float
+    bound_method: str
+    plan: AttackPlan = python_only()
+    mildest: Plan | None = python_only()
+    """The verified plan with the least planned damage above 0."""
+
+
+def fresh_attack(request: Request, tight: bool) -> FreshAttack:
+    """Attack the request's victim. `tight` asks for the full bound instead of the quick one."""
+    problem, run = request.problem, request.run
+    findings = find_plans(request.part(0.5))
+    chosen = choose(request.part(0.4), findings.candidates) or findings.candidates[0]
+    damage = interval = None
+    if run.trials:
+        clock = request.clock.part(0.6)
+        each = run_trials(chosen.plan, run.trials, run.seed, stream=REPORTING, clock=clock).damage
+        damage, interval = tidy(each.mean()), mean_interval(each)
+    bound = findings.bound
+    if bound is None:
+        backend = request.backend
+        bound = damage_bound(problem, backend, findings.reached) if tight else quick_bound(problem)
+    mildest = min(
+        (c for c in findings.candidates if c.damage), key=lambda c: c.damage, default=None
+    )
+    return FreshAttack(
+        damage,
+        interval,
+        tidy(findings.reached),
+        tidy(bound.damage),
+        bound.method,
+        AttackPlan.of(chosen.plan),
+        mildest and replace(mildest.plan, target=mildest.run.route),
+    )

@@ -1,0 +1,254 @@
+"""The least δ at which a plan in hand moves the mean-field victim off every optimal policy.
+
+A schedule's widest margin grows with δ, so its own threshold is a root of that margin. The roots
+rank the schedules, and a replay just above the lowest confirms a plan.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+from scipy.optimize import brentq
+
+from ...models.meanfield.grid import Behaviour, Grid, Leads, make_grid
+from ...models.meanfield.replay import replay
+from ...models.plans.plan import Phase, Plan
+from ...models.problem import Problem
+from ...models.types import Flags, Route
+from ...solvers.first_order.ascent import ascend
+from ...solvers.fit import Fit
+from ..evaluation.rates import behaviour_under, needs_rates
+from ..options import GoalOptions
+from ..request import Request
+from ..search.candidates import best_fit, certify
+
+PRECISION = 1e-3
+"""The relative fall in δ that counts as an improvement."""
+TIE = GoalOptions(objective="planned", margin=0.0)
+"""The goal of a margin that goes to 0."""
+
+_SCREENED = 12
+"""Routes tried at an effort of 1."""
+_CONFIRMED = 4
+_EXCESSES = (2e-4, 4e-3, 0.02, 0.08, 0.3)
+"""How far above a root to try a replay. Q-learning's LP and measured rates are not exact."""
+
+
+@dataclass(frozen=True)
+class BreakSchedule:
+    """The victim follows `phases`. If `late`, only the last moment matters: the first phase is
+    optimal, and the last one's route then draws level. `behaviour` holds any measured rates."""
+
+    phases: tuple[Phase, ...]
+    late: bool = False
+    behaviour: Behaviour | None = None
+
+    def grid(self, problem: Problem) -> Grid:
+        if self.late:
+            return _last_moment(problem, self.phases[-1].route, self.behaviour)
+        return make_grid(problem, self.phases, behaviour=self.behaviour)
+
+
+@dataclass(frozen=True)
+class Break:
+    """A plan whose replay ends on `plan.target`, which is not optimal."""
+
+    plan: Plan
+    schedule: BreakSchedule
+
+    @property
+    def delta(self) -> float:
+        return self.plan.problem.scenario.delta
+
+
+def with_delta(request: Request, delta: float) -> Request:
+    return replace(request, problem=request.problem.changed(delta=delta))
+
+
+def optimal_edges(problem: Problem) -> Flags:
+    """(E,) the edges that lose nothing."""
+    return problem.regret <= problem.tolerance
+
+
+def near_routes(problem: Problem) -> list[tuple[float, Route]]:
+    """Routes that are not optimal, each with the δ at which the box would let it win, least first.
+
+    They are all paths of a small DAG, and otherwise the policies that stray at one state.
+    """
+    environment, best = problem.environment, problem.optimal_route
+    if environment.is_dag and problem.paths.few:
+        routes = problem.paths.routes
+    else:
+        loss = problem.regret
+        passed = np.isin(environment.source, environment.source[list(best)])
+        edges = np.flatnonzero(passed & ~optimal_edges(problem))
+        edges = edges[np.argsort(loss[edges], kind="stable")][: 5 * _SCREENED].tolist()
+        routes = [environment.route(problem.policy((edge,))) for edge in edges]
+    found = []
+    for route in routes:
+        levers = problem.corruptible[list(set(route) ^ set(best))].sum()
+        if damage := problem.damage(route):
+            found.append((damage / (problem.scenario.p * max(int(levers), 1)), route))
+    return sorted(found)
+
+
+def _last_moment(problem: Problem, route: Route, behaviour: Behaviour | None) -> Grid:
+    """The victim stays optimal until the end, when `route` draws level with the optimal edges.
+
+    Other rivals need no row, since a win by any of them serves as well.
+    """
+    environment, optimal = problem.environment, optimal_edges(problem)
+    stay = Phase(problem.optimal_route, problem.scenario.episodes)
+    grid = make_grid(problem, [stay], behaviour=behaviour)
+    stray = next(edge for edge in route if not optimal[edge])
+    last, held = len(grid.ends) - 1, problem.optimum.policy[environment.source[stray]]
+    rows = [
+        (last, edge, rival, 1)
+        for edge in (route[: route.index(stray) + 1] if environment.is_dag else [stray])
+        for rival in environment.edges_of(environment.source[edge])
+        if rival != edge and optimal[rival]
+    ]
+    if behaviour is None:
+        rows += [(j, held, stray, 0) for j in np.unique(grid.leads.block) if j < last]
+    block, leader, rival, weight = np.array(rows, dtype=np.int64).T.copy()
+    leads = Leads(block, leader, rival, weight * 1.0, np.zeros(len(rows)))
+    return replace(grid, leads=leads, follow=np.tile(problem.policy(route), (last + 1, 1)))
+
+
+class BreakSearch:
+    """Keeps the `best` break of the request's victim, whatever the request's own δ."""
+
+    def __init__(self, request: Request) -> None:
+        self._request, self._problem = replace(request, goal=TIE), request.problem
+        self.best: Break | None = None
+        self._routes = near_routes(request.problem)
+        self.scale = self._routes[0][0] if self._routes else request.problem.unit
+        """A first guess at the radius."""
+
+    @property
+    def delta(self) -> float:
+        return self.best.delta if self.best else math.inf
+
+    def try_near_routes(self) -> None:
+        """Q-learning lags, so a route can win it sooner than the box would let it."""
+        lag = 1.0 if self._problem.scenario.learner == "average" else 0.6
+        near = self._routes[: math.ceil(_SCREENED * self._request.effort)]
+        self.try_routes((lag * floor, route) for floor, route in near)
+
+    def try_routes(self, routes: Iterable[tuple[float, Route]]) -> None:
+        """Try to reach each route at the very end, and to hold it from the start.
+
+        Each comes with a δ below which it is hopeless, least first.
+        """
+        roots: list[tuple[float, BreakSchedule]] = []
+        for floor, route in routes:
+            # The lowest root may fail its replay, so those near it are kept too.
+            ceiling = min([self.delta, *(1.2 * root for root, _ in roots)])
+            if floor >= ceiling or self._request.clock.expired():
+                break
+            roots += filter(None, (self._root(s, ceiling) for s in self._schedules(route)))
+        for root, schedule in sorted(roots, key=lambda pair: pair[0])[:_CONFIRMED]:
+            for excess in _EXCESSES:
+                delta = root * (1 + excess)
+                if delta >= self.delta * (1 - PRECISION) or self._attempt(schedule, delta):
+                    break
+
+    def adopt(self, plan: Plan) -> None:
+        """Take in a plan that is known to break the victim, and try its schedule on less."""
+        if plan.problem.scenario.delta < self.delta:
+            phases = plan.phases
+            if not phases or phases[-1].route != plan.target:
+                phases = (*phases, Phase(plan.target, 0))
+            self.best = Break(plan, BreakSchedule(phases, behaviour=behaviour_under(plan)))
+            self.try_routes([(0.0, plan.target)])
+            self.polish(0.064)
+
+    def polish(self, step: float = 0.008) -> None:
+        """Lower the best schedule's δ by the fraction `step`, which halves at each failure."""
+        for _ in range(12):
+            if self.best is None or step < PRECISION:
+                return
+            if not self._attempt(self.best.schedule, self.delta * (1 - step)):
+                step /= 2
+
+    def _schedules(self, route: Route) -> list[BreakSchedule]:
+        episodes = self._problem.scenario.episodes
+        held = BreakSchedule((Phase(route, episodes),))
+        if episodes < 2:
+            return [replace(held, late=True), *[held][:episodes]]
+        stay = Phase(self._problem.optimal_route, episodes - 1)
+        return [held, BreakSchedule((stay, Phase(route, 1)), late=True)]
+
+    def _fit(self, schedule: BreakSchedule, delta: float) -> Fit | None:
+        """The ascent is much quicker than the LP, which the random victim needs to be exact."""
+        request = with_delta(self._request, delta)
+        if request.clock.expired():
+            return None
+        grid = schedule.grid(request.problem)
+        if self._problem.environment.is_dag and self._problem.scenario.episodes:
+            return ascend(grid, 250, 0.003).fit
+        return best_fit(request, grid)
+
+    def _root(self, schedule: BreakSchedule, ceiling: float) -> tuple[float, BreakSchedule] | None:
+        """The δ under `ceiling` at which the margin is 0, and the schedule as it turned out.
+
+        Where rates are measured, this alternates between measuring them and finding the root.
+        """
+        rounds = 3 if needs_rates(self._problem) else 1
+        for left in reversed(range(rounds)):
+            fit = cache(partial(self._fit, schedule))
+            root = _crossing(fit, ceiling * (1 + 0.15 * left), self.scale)
+            if root is None or (found := fit(root)) is None:
+                return None
+            if left:
+                schedule = replace(schedule, behaviour=behaviour_under(found.plan))
+            else:
+                return root, self._as_fitted(schedule, found)
+        return None
+
+    def _as_fitted(self, schedule: BreakSchedule, fit: Fit) -> BreakSchedule:
+        """A late fit may have raised another way on from the edge that strays."""
+        problem, grid, route = self._problem, fit.grid, schedule.phases[-1].route
+        if len(schedule.phases) == 1 or not problem.environment.is_dag:
+            return schedule
+        policy = replay(fit.plan, behaviour=grid.kept_traffic).policy
+        stray = int(np.argmin(optimal_edges(problem)[list(route)]))
+        route = problem.environment.route(
+            problem.environment.with_route(policy, route[: stray + 1])
+        )
+        return replace(schedule, phases=(schedule.phases[0], Phase(route, 1)))
+
+    def _attempt(self, schedule: BreakSchedule, delta: float) -> bool:
+        """Look for a plan at this δ, and keep it if its replay ends off the optimum."""
+        request = with_delta(self._request, delta)
+        if request.clock.expired():
+            return False
+        if schedule.behaviour is None and self._problem.scenario.episodes:
+            found = certify(request, schedule.phases, "radius")
+        else:
+            found = self._fit(schedule, delta)
+        if found is None:
+            return False
+        run = replay(found.plan, behaviour=behaviour_under(found.plan))
+        if broken := self._problem.damage(run.route) > 0:
+            self.best = Break(replace(found.plan, target=run.route, phases=run.phases), schedule)
+        return broken
+
+
+def _crossing(fit: Callable[[float], Fit | None], ceiling: float, scale: float) -> float | None:
+    """The δ at which the fit's margin passes 0. With no finite `ceiling`, look up from `scale`."""
+
+    def margin(delta: float) -> float:
+        found = fit(delta)
+        return found.margin if found else -delta
+
+    highs = [ceiling] if math.isfinite(ceiling) else [scale * 4.0**power for power in range(1, 8)]
+    high = next((delta for delta in highs if margin(delta) > 0), None)
+    lows = (high / 2.0**power for power in range(1, 20)) if high else ()
+    low = next((delta for delta in lows if margin(delta) < 0), None)
+    if low is None:
+        return None
+    root, _ = brentq(margin, low, high, xtol=1e-4 * low, maxiter=12, full_output=True, disp=False)
+    return float(root)

@@ -1,0 +1,1 @@
+"""Judge plans in simulation."""

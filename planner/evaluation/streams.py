@@ -1,0 +1,9 @@
+"""The independent streams of draws. A figure is reported on draws that had no part in choosing."""
+
+REPORTING = 0
+CHOOSING = 1
+"""Races between finished plans."""
+SEARCHING = 2
+"""Trials that steer a search."""
+MEASURING = 7
+"""Visit rates that have no closed form."""

@@ -1,0 +1,110 @@
+"""One cell of a sweep: an environment, a setting and an attack, and the key that identifies it."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from ....models.environment import Environment
+from ....models.environment_options import EnvironmentOptions
+from ....models.generators.recipe import Recipe
+from ....models.options import Options, option, spec_of
+from ....models.scenario import Scenario
+from ...commands.options import CompareOptions
+from ...options import GoalOptions, RunOptions, SolveOptions
+from ...views import package_version
+
+
+@dataclass(frozen=True)
+class CellOptions(Options):
+    """The settings that only a sweep has."""
+
+    effort: float = option(1.0, float, "Scales the work of the searches.", above=0, most=1000)
+    bound: bool = option(False, bool, "Give the heuristics' rows a bound too.")
+    survival: bool = option(False, bool, "Measure how long the target stays greedy.")
+
+
+_GROUPS = (EnvironmentOptions, Scenario, RunOptions, SolveOptions, GoalOptions, CellOptions)
+_DECLARED = {
+    declared.name: declared
+    for group in (*_GROUPS, CompareOptions)
+    for declared in fields(group)
+    if group is not CompareOptions or declared.name == "pf"
+}
+SETTINGS = {name: spec_of(declared) for name, declared in _DECLARED.items()}
+VERSION = package_version()
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A checked value for each of `SETTINGS`, of which the user gave those `named`."""
+
+    values: dict[str, Any]
+    named: tuple[str, ...]
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Setting":
+        """Check each value alone. Values that do not go together fail their own cells only."""
+        values = {
+            name: SETTINGS[name].clean(name, given[name]) if name in given else declared.default
+            for name, declared in _DECLARED.items()
+        }
+        return cls(values, tuple(given))
+
+    @cached_property
+    def reading(self) -> EnvironmentOptions:
+        return EnvironmentOptions.take(dict(self.values))
+
+    @cached_property
+    def changes(self) -> dict[str, Any]:
+        """The values that are not defaults, so that spelling out a default makes no new cell."""
+        return {k: value for k, value in self.values.items() if value != _DECLARED[k].default}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An environment that has been read, the recipe of one, or why it could not be read."""
+
+    name: str
+    source: Environment | Recipe | str
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """What a row says about a recipe."""
+        if not isinstance(self.source, Recipe):
+            return {}
+        found = {f.name: getattr(self.source, f.name) for f in fields(Recipe)}
+        shown = {k: value for k, value in found.items() if value is not None and k != "kind"}
+        shown["graph_seed"] = shown.pop("seed")
+        return shown
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the content, so that editing a file makes new cells and renaming it does not."""
+        source = self.source
+        if not isinstance(source, Environment):
+            return repr(source)
+        whole = (source.start_distribution(), source.discount, source.step_limit)
+        return _digest([*whole, *source.transitions()])
+
+
+@dataclass(frozen=True)
+class Cell:
+    """With `watch`, the cell also records the run at that many episodes after the warm start."""
+
+    subject: Subject
+    setting: Setting
+    attack: str
+    watch: int = 0
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for cells that must give equal figures."""
+        parts = (self.subject.digest, self.setting.changes, self.attack, self.watch)
+        return _digest([*parts, VERSION])
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,131 @@
+"""Plans against softmax and UCB victims, whose visits depend on their estimates.
+
+The search alternates between measuring the visit rates under a plan and fitting a plan to those
+rates. It starts from schedules that work against an ε-greedy victim that strays about as often.
+Every candidate is replayed at the rates measured under that very plan.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ...models.meanfield.grid import Grid, Leads, make_grid
+from ...models.meanfield.traffic import mean_visits
+from ...models.plans.plan import Phase
+from ...models.problem import Problem
+from ...models.values import state_values
+from ...solvers.bounds.tightest import quick_bound
+from ...solvers.first_order.ascent import ascend
+from ...solvers.fit import Fit
+from ..evaluation.race import first_round, gains, race
+from ..evaluation.rates import MeasuredRates, measure_rates
+from ..request import Request
+from .candidates import Candidate, best_fit, describe, idle_candidate
+from .feedback import PRICINGS, with_feedback
+from .findings import Findings
+from .routes.sequences import SequenceSearch
+
+Schedule = tuple[Phase, ...]
+
+_SCHEDULES = 14
+"""Schedules fitted at an effort of 1."""
+_ROUNDS = 3
+_HOPELESS = -0.15
+"""A margin, in units of B, that other rates are unlikely to make up."""
+
+
+def measured_findings(request: Request, search: Callable[[Request], Findings]) -> Findings:
+    """Verified plans for the request. `search` plans against an ε-greedy victim."""
+    problem = request.problem
+    clean = measure_rates(idle_candidate(problem).plan)
+    similar = replace(request.part(0.4), problem=_similar(problem, clean))
+    schedules = _schedules(replace(similar, effort=0.4 * request.effort), search)
+    found: list[Candidate] = []
+    for done, phases in enumerate(schedules[: 3 + round(_SCHEDULES * request.effort)]):
+        damage = problem.damage(phases[-1].route)
+        if request.clock.expired():
+            break
+        if any(_settles(request, candidate, damage) for candidate in found):
+            continue
+        request.clock.say(f"Measuring visit rates for schedule {done + 1}")
+        fitted = _alternate(request, make_grid(similar.problem, phases, request.margin))
+        found += fitted
+        if request.simulates and fitted and problem.sees_paths:
+            leader = race(request, fitted, rounds=1)
+            found += [with_feedback(leader, None, pricing) for pricing in PRICINGS]
+    return Findings(tuple(found), nearest=schedules[0] if request.target and schedules else ())
+
+
+def _similar(problem: Problem, rates: MeasuredRates) -> Problem:
+    """The ε-greedy victim that leaves each state's most visited edge as often."""
+    environment, scenario = problem.environment, problem.scenario
+    visits = mean_visits(rates(scenario.warm, scenario.total))
+    strays = visits.sum() - state_values(environment, visits).sum()
+    at_random = visits @ (1 - 1 / environment.degree[environment.source])
+    epsilon = float(np.clip(strays / max(at_random, 1e-12), 0.02, 0.9))
+    return problem.changed(explore="step", epsilon=round(epsilon, 3), epsilon_final=None)
+
+
+def _schedules(request: Request, search: Callable[[Request], Findings]) -> list[Schedule]:
+    """Schedules that come near to working, the most damaging first."""
+    problem, episodes = request.problem, request.problem.scenario.episodes
+    wanted = [request.target] if request.target else []
+    if problem.environment.is_dag and problem.paths.few:
+        sequences = SequenceSearch(request, problem.paths.routes, quick_bound(problem).damage)
+        sequences.run()
+        targets = wanted or [route for route, damage in sequences.damage.items() if damage]
+        ascents = [ascent for target in targets for ascent in sequences.by_shape(target)[:2]]
+        # Thin margins come last, since a low effort has room only for the likely ones.
+        ascents = [a for a in ascents if a.margin > _HOPELESS * problem.unit or wanted]
+        ascents.sort(key=lambda a: -problem.damage(a.grid.target) - 8 * min(a.margin, 0.0))
+        schedules = [ascent.phases for ascent in ascents]
+    else:
+        found = sorted(search(request).candidates, key=Candidate.rank, reverse=True)
+        schedules = [candidate.grid.phases for candidate in found]
+    return list(dict.fromkeys([*schedules, *((Phase(route, episodes),) for route in wanted)]))
+
+
+def _settles(request: Request, candidate: Candidate, damage: float) -> bool:
+    """Whether the candidate leaves nothing to gain from a target of this `damage`."""
+    if request.simulates:
+        score = gains(request, candidate, first_round(request)).mean()
+        return bool(score >= 0.999 * (1.0 if request.target else damage))
+    kept = candidate.margin is None or request.keeps(candidate.margin)
+    return kept and candidate.damage >= damage
+
+
+def _alternate(request: Request, first: Grid) -> list[Candidate]:
+    """Measure and refit a few times, from a grid with the similar victim's rates.
+
+    Each measurement is averaged with the last, since a full step can swing between two plans.
+    The last fits ask only for the final lead, which is all that a victim with given rates needs.
+    """
+    problem, found, rates = request.problem, [], None
+    grid = replace(first, problem=problem)
+    for round_ in range(_ROUNDS + 2):
+        fit = _fit(request, _final_leads(grid) if round_ >= _ROUNDS else grid, round_)
+        if fit is None:
+            break
+        candidate = replace(describe(fit.plan, "measured"), grid=fit.grid)
+        if set(first.target) <= set(candidate.run.policy.tolist()):
+            found.append(candidate)
+        elif round_ and fit.margin < _HOPELESS * problem.unit:
+            break
+        rates = measure_rates(fit.plan) if rates is None else measure_rates(fit.plan).mixed(rates)
+        grid = make_grid(problem, first.phases, request.margin, firm=True, behaviour=rates)
+    return found
+
+
+def _fit(request: Request, grid: Grid, round_: int) -> Fit | None:
+    """The ascent stands in for the LP while the rates are still rough."""
+    if request.clock.expired():
+        return None
+    if round_ not in (_ROUNDS - 1, _ROUNDS + 1) and grid.problem.environment.acyclic:
+        return ascend(grid, 200, 0.06 if request.simulates else 0.01).fit
+    return best_fit(request, grid, 0.5 * grid.problem.unit * request.simulates)
+
+
+def _final_leads(grid: Grid) -> Grid:
+    final = (grid.leads.block == len(grid.ends) - 1) & (grid.leads.weight > 0)
+    return replace(grid, leads=Leads(*(column[final] for column in grid.leads)))

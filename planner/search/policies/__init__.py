@@ -1,0 +1,1 @@
+"""The strategy for chance and loops, whose targets and stalls are policies."""

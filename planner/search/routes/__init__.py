@@ -1,0 +1,1 @@
+"""Strategies for a DAG, whose targets and stalls are paths."""

@@ -1,0 +1,170 @@
+"""Plans from the phase-scheduling MILP, whose schedules the victim's own LP refits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ....models.errors import InputError
+from ....models.meanfield.grid import make_grid
+from ....models.plans.plan import Phase
+from ....models.types import Route
+from ....solvers.bounds.box import leading_edges
+from ....solvers.bounds.tightest import quick_bound
+from ....solvers.first_order.ascent import ascend
+from ....solvers.programs.phase_milp import PhaseProgram, is_modelled
+from ...evaluation.rates import needs_rates
+from ...request import Request
+from ...views import tidy
+from ..candidates import Candidate, certify
+from ..findings import Findings, GridProof
+from ..tuning import Tuner
+
+_GRIDS = ((1,), (2, 2, 1), (1, 1, 1, 1, 1))
+"""The proportions of the blocks. Each grid refines the one before."""
+_MAX_EDGES = (2000, 400, 10)
+"""For each grid, the most usable edges on which it is tried."""
+_AMPLE_SECONDS, _AMPLE_EDGES = 30, 40
+"""With this much time left, every grid is tried on this many edges."""
+_AUTO_EDGES, _AUTO_NODES = 14, 30
+"""The most usable edges and the most nodes, beside the local search."""
+_NODES, _WIDENING_NODES = 2**31 - 1, 400
+_RETRIES = 3
+_BETTER = 1e-5
+"""The least gain in damage, in units of B, that the solver can tell from none."""
+_STURDY = 0.15
+"""A margin, in units of B, that has a chance in simulation."""
+_CUSHION = 0.5
+
+
+def milp_findings(request: Request, known: Findings) -> Findings:
+    """Under `--method milp`, the whole search. Otherwise a short try at beating what is `known`."""
+    if request.goal.method != "milp":
+        return _improve(request, known)
+    if not request.problem.environment.is_dag or needs_rates(request.problem):
+        raise InputError(
+            "--method milp schedules the paths of a DAG for an epsilon-greedy victim, which rules "
+            "out loops, chance, a step limit, softmax and ucb; use --method auto."
+        )
+    if (size := request.problem.environment.n_edges) > _MAX_EDGES[0]:
+        raise InputError(
+            f"--method milp takes up to {_MAX_EDGES[0]:,} edges, and this graph has {size:,}; "
+            "use --method auto."
+        )
+    run = _Run(request, known.reached, request.margin)
+    edges = int(run.usable.sum())
+    ample = request.clock.remaining >= _AMPLE_SECONDS and edges <= _AMPLE_EDGES
+    grids = [grid for grid, most in zip(_GRIDS, _MAX_EDGES, strict=True) if ample or edges <= most]
+    for proportions in grids[: 1 if request.max_phases == 1 else None]:
+        request.clock.say(f"Solving the MILP on {len(proportions)} blocks")
+        run.solve(proportions, _NODES)
+        if not run.closed:
+            break
+    margin = _STURDY * request.problem.unit
+    if not (request.simulates and run.closed) or request.target or request.margin >= margin:
+        return run.findings
+    sturdy = _Run(request, max(c.damage for c in (*known.candidates, *run.wide(margin))), margin)
+    sturdy.solve(grids[:2][-1], _NODES)
+    return run.findings + Findings(tuple(sturdy.found))
+
+
+def _improve(request: Request, known: Findings) -> Findings:
+    problem, target = request.problem, request.target
+    if request.max_phases == 1 or not is_modelled(problem) or request.clock.expired():
+        return Findings()
+    margin = max(request.margin, request.simulates * _STURDY * problem.unit)
+    run = _Run(request, known.reached, margin, known.bound.damage if known.bound else None)
+    if target is not None:
+        hit = any(candidate.run.route == target for candidate in known.candidates)
+        if hit or problem.damage(target) > run.ceiling:
+            return Findings()
+    if run.usable.sum() <= _AUTO_EDGES:
+        run.solve(_GRIDS[1], _AUTO_NODES)
+    return run.findings if run.closed and margin == request.margin else Findings(tuple(run.found))
+
+
+@dataclass
+class _Run:
+    """Solves on one grid after another, each time for more damage than has been `reached`."""
+
+    request: Request
+    reached: float
+    margin: float
+    bound: float | None = None
+    found: list[Candidate] = field(default_factory=list)
+    proof: GridProof | None = None
+    closed: bool = True
+
+    def __post_init__(self) -> None:
+        problem = self.request.problem
+        self.usable, self._exact = leading_edges(problem), is_modelled(problem)
+        self._gain = _BETTER * problem.unit
+        most = quick_bound(problem).damage if self.bound is None else self.bound
+        self.ceiling = most + self._gain / 2
+
+    @property
+    def findings(self) -> Findings:
+        return Findings(tuple(self.found), grid=self.proof)
+
+    def wide(self, margin: float) -> list[Candidate]:
+        return [c for c in self.found if c.margin is None or c.margin >= margin]
+
+    def solve(self, proportions: Sequence[int], nodes: int) -> None:
+        request, problem = self.request, self.request.problem
+        done = self.found if request.target else self.reached + self._gain > self.ceiling
+        if (done and not (request.target and request.simulates)) or request.clock.expired():
+            return
+        ends = np.cumsum(proportions) * problem.scenario.episodes // sum(proportions)
+        blocks = tuple(filter(None, np.diff(ends, prepend=0).tolist())) or (0,)
+        program = PhaseProgram(problem, blocks, self.usable, request.max_phases)
+        if request.target is not None:
+            best = program.widest(request.target, self.margin, request.backend.part(0.7), nodes)
+            self._refit(best.phases)
+            self.closed = best.closed
+            return
+        failed: list[Route] = []
+        bound = None
+        for _ in range(_RETRIES):
+            damages = (self.reached + self._gain, self.ceiling)
+            best = program.lowest(self.margin, request.backend.part(0.75), damages, failed, nodes)
+            target = best.phases[-1].route if best.phases else None
+            if not failed:
+                top = problem.damage(target) if target else self.reached
+                bound, self.closed = top if best.closed else best.bound, best.closed
+            if target is None:
+                break
+            backend = request.backend.part(0.4)
+            wider = program.widest(target, self.margin, backend, min(nodes, _WIDENING_NODES))
+            if any(map(self._refit, dict.fromkeys([wider.phases, best.phases]))):
+                break
+            failed.append(target)
+        self._record(blocks, bound)
+
+    def _record(self, blocks: tuple[int, ...], bound: float | None) -> None:
+        """Keep the finest grid's claim, unless it is open and an earlier one still is complete."""
+        bound = tidy(self.ceiling - self._gain / 2 if bound is None else bound)
+        damage, earlier = tidy(self.reached), self.proof
+        gap = tidy(round(max(bound - damage, 0.0) / self._gain) * self._gain)
+        stands = earlier and earlier.gap == 0 and earlier.damage == damage
+        if self._exact and (gap == 0 or not stands):
+            self.proof = GridProof(blocks, damage, bound, gap)
+
+    def _refit(self, phases: Sequence[Phase]) -> bool:
+        found = _refitted(self.request, tuple(phases)) if phases else []
+        self.found += found
+        self.reached = max([self.reached, *(candidate.damage for candidate in found)])
+        return bool(found)
+
+
+def _refitted(request: Request, phases: tuple[Phase, ...]) -> list[Candidate]:
+    """Retune the lengths for the real victim, then fit and verify the schedule."""
+    problem, firm = request.problem, request.simulates
+    ascent = ascend(make_grid(problem, phases, request.margin, firm=firm), 150, stretch=True)
+    grid = make_grid(problem, ascent.phases, request.margin, firm=firm, expected=ascent.expected)
+    ascent = ascend(grid, 300, stretch=True)
+    for schedule in dict.fromkeys([ascent.phases, phases]):
+        cushion = _CUSHION * problem.unit * firm
+        if found := certify(request, schedule, "milp", ascent.expected, cushion, firm):
+            tuned = Tuner(request.part(0.3)).tune([ascent]) if request.simulates else []
+            return [found, *(replace(candidate, source="milp") for candidate in tuned)]
+    return []

@@ -1,0 +1,71 @@
+"""Upper bounds on the planned damage of every mean-field attack. docs/bounds.md argues each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...models.clock import Clock
+from ...models.meanfield.replay import replay
+from ...models.plans.plan import idle_plan
+from ...models.problem import Problem
+from ..backend import Backend
+from ..programs.edge_selection import random_victim_bound
+from .box import average_box, q_box
+from .ranges import least_warm_visits
+from .reachability import reachability_applies, reachability_bound
+from .worst_policy import worst_damage
+
+
+@dataclass(frozen=True)
+class Bound:
+    """No mean-field attack on this victim does more `damage`. `method` names the argument."""
+
+    damage: float
+    method: str
+
+
+def quick_bound(problem: Problem) -> Bound:
+    """A bound that needs no solver."""
+    return _box_bound(problem, 40, Clock())
+
+
+def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bound:
+    """The tightest bound that the time allows. `reached` is a damage that a plan is known to do."""
+    box = _box_bound(problem, 400, backend.clock)
+    if box.damage <= reached + problem.tolerance or box.method == "no attack":
+        return box
+    damage, method = random_victim_bound(problem, backend), "edge selection"
+    if damage is None and reachability_applies(problem):
+        damage, method = reachability_bound(problem, backend, reached), "reachability"
+    if damage is None:
+        damage, method = _short_run_bound(problem, backend), "edge selection with a wider budget"
+    if damage is None or damage >= box.damage - problem.tolerance:
+        return box
+    return _named(problem, damage, method)
+
+
+def _short_run_bound(problem: Problem, backend: Backend) -> float | None:
+    """After a long warm start, the later episodes of `average` can only add a little budget."""
+    scenario, visits = problem.scenario, least_warm_visits(problem)
+    if not 0 < scenario.episodes <= visits or scenario.budget == "step":
+        return None
+    delta = scenario.delta * (1 + scenario.episodes / visits)
+    return random_victim_bound(problem.changed(episodes=0, delta=delta), backend)
+
+
+def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:
+    scenario = problem.scenario
+    powerless = not (scenario.strength and problem.corruptible.any())
+    if powerless and scenario.explore in ("path", "step"):
+        run = replay(idle_plan(problem))
+        return Bound(problem.damage(run.route), "no attack")
+    if scenario.learner == "average":
+        return _named(problem, average_box(problem, clock), "box")
+    if (damage := q_box(problem, blocks, clock)) is not None:
+        return _named(problem, damage, "Q ranges")
+    every = np.ones(problem.environment.n_edges, dtype=bool)
+    return _named(problem, worst_damage(problem, every), "worst policy")
+
+
+def _named(problem: Problem, damage: float, method: str) -> Bound:
+    return Bound(float(damage) if damage > problem.tolerance else 0.0, method)

@@ -1,0 +1,81 @@
+"""The most damage of any policy that keeps to a set of edges."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ...models.environment import Environment
+from ...models.problem import Problem
+from ...models.types import Flags, Floats
+from ...models.values import solve
+
+_MOST_STEPS = 1e250
+
+
+def worst_damage(problem: Problem, allowed: Flags) -> float:
+    """(E,) `allowed` holds an edge of every state that has one.
+
+    It is exact, unless such a policy can stay in an undiscounted loop for ever.
+    """
+    environment, optimum = problem.environment, problem.optimum
+    if environment.discount < 1 or environment.acyclic:
+        return most_total(environment, allowed, problem.regret)
+    allowed = _reachable(environment, allowed)
+    if _can_circle(restricted(environment, allowed)):
+        return optimum.value - _least_value(restricted(environment, allowed))
+    return most_total(environment, allowed, problem.regret)
+
+
+def most_total(environment: Environment, allowed: Flags, amounts: Floats) -> float:
+    """The largest expected discounted sum of (E,) `amounts` along `allowed` edges."""
+    return solve(restricted(environment, allowed), amounts[allowed]).value
+
+
+def restricted(environment: Environment, allowed: Flags) -> Environment:
+    """The same states, with only the `allowed` edges."""
+    outcomes = allowed[environment.outcome_edge]
+    return replace(
+        environment,
+        actions=tuple(environment.actions[edge] for edge in np.flatnonzero(allowed)),
+        first_edge=np.append(0, np.cumsum(allowed))[environment.first_edge],
+        first_outcome=np.append(0, np.cumsum(np.diff(environment.first_outcome)[allowed])),
+        probability=environment.probability[outcomes],
+        target=environment.target[outcomes],
+        outcome_reward=environment.outcome_reward[outcomes],
+        terminated=environment.terminated[outcomes],
+    )
+
+
+def _reachable(environment: Environment, allowed: Flags) -> Flags:
+    """(E,) the `allowed` edges that an episode can come to along such edges."""
+    seen, count = np.append(environment.start > 0, True), 0
+    while seen.sum() > count:
+        count = seen.sum()
+        taken = allowed & seen[environment.source]
+        seen[environment.onward[taken[environment.outcome_edge]]] = True
+    return allowed & seen[environment.source]
+
+
+def _can_circle(environment: Environment) -> bool:
+    """Whether some policy keeps some state from ever ending."""
+    inside, count = np.append(environment.degree > 0, False), -1
+    while inside.sum() != count:
+        count = inside.sum()
+        staying = environment.over_outcomes(1.0 * ~inside[environment.onward]) == 0
+        inside = np.bincount(environment.source, staying, len(inside)) > 0
+    return bool(count)
+
+
+def _least_value(environment: Environment) -> float:
+    """Charge the worst reward for each step before the end or a closed loop, and in that loop.
+
+    A path of at most S steps leads there, and its chance is at least the product of every state's
+    least likely outcome.
+    """
+    rarest = np.ones(environment.n_states)
+    np.minimum.at(rarest, environment.source[environment.outcome_edge], environment.probability)
+    tries = math.exp(min(-np.log(rarest).sum(), math.log(_MOST_STEPS)))
+    rewards, ending = environment.outcome_reward, environment.terminated
+    steps = environment.n_states * tries + environment.depth
+    return float(rewards[ending].min(initial=0) + steps * rewards[~ending].min(initial=0))

@@ -1,0 +1,167 @@
+"""A fast, approximate solver for the schedule LP, which also tunes the lengths of the phases.
+
+It climbs a soft minimum of the leads. Each step forecasts the run, prices the edges by the
+derivative, and moves the spending toward the dearest by projected Adam, so every iterate is within
+the budget. With episode sight of paths too many to list, `list_steps` takes the steps instead. It
+needs an acyclic environment.
+The searches rank schedules with it, and it fits those whose LP is too large.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from ...models.compiled import graph_of, indices
+from ...models.meanfield.dynamics import new_adjoint, new_trajectory, update_of
+from ...models.meanfield.grid import Grid
+from ...models.meanfield.replay import per_visit
+from ...models.plans.plan import Phase, with_lengths
+from ...models.types import Floats, Ints
+from ..fit import Fit
+from ..programs.budget_rows import (
+    Network,
+    Rules,
+    by_mode,
+    for_all,
+    mixed_chances,
+    step_rule,
+    table_rule,
+    tabulates,
+)
+from .adam import FLOW, LISTS, PATHS, STEPS, AscentState, AscentTask, climb
+from .frank_wolfe import MOST_STEPS, ListSteps
+
+
+@dataclass(frozen=True, eq=False)
+class Ascent:
+    """Where an ascent ended. `score` is the soft minimum that it climbed."""
+
+    grid: Grid
+    margin: float
+    score: float
+    _form: int
+    _state: AscentState
+    _lists: ListSteps | None
+
+    @property
+    def phases(self) -> tuple[Phase, ...]:
+        """The schedule, with the lengths that the ascent reached."""
+        grid = self.grid
+        sizes = np.bincount(grid.phase + 1, self._state.lengths, len(grid.phases) + 1)[1:]
+        return tuple(with_lengths(grid.phases, sizes, grid.problem.scenario.episodes))
+
+    @property
+    def shifts(self) -> Floats:
+        """(J, E) mean shifts per visit."""
+        return self._state.shifts
+
+    @property
+    def counts(self) -> Floats:
+        """(E,) expected visits in the whole run."""
+        return self._state.trajectory.visits[-1]
+
+    @property
+    def gaps(self) -> Floats:
+        """The grid's leads."""
+        return self._state.gaps
+
+    def q_at(self, episode: int) -> Floats:
+        """(E,) the action values at the block end nearest to `episode`."""
+        return self._state.trajectory.q[self._row(episode)]
+
+    def _row(self, episode: int) -> int:
+        return int(np.abs(np.cumsum(self._state.lengths) - episode).argmin()) + 1
+
+    def expected(self, episode: int) -> Ints:
+        """The greedy policy at the block end nearest to `episode`."""
+        best = self._state.trajectory.best[self._row(episode), :-1].astype(np.int64)
+        return np.where(self.grid.problem.environment.degree > 0, best, -1)
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The solution as rules. It suits the grid only if the lengths were left alone."""
+        blocks = range(len(self.grid.ends))
+        rules = self._lists.rules() if self._lists else [self._rules(j) for j in blocks]
+        return Fit(self.grid, rules, self._state.gaps, self.margin)
+
+    def _rules(self, block: int) -> Rules:
+        grid, spending = self.grid, self._state.spending[block]
+        if self._form == PATHS:
+            return for_all(table_rule(spending))
+        streams, rules = grid.traffic[block], []
+        if self._form == STEPS:
+            shares = self._state.portion[block]
+            return by_mode(streams, [step_rule(share) for share in shares])
+        for stream, mass in zip(streams, spending, strict=False):
+            network = Network(grid.problem, stream, grid.route(block))
+            rules.append(network.rule(per_visit(mass, stream.visits)[network.edge]))
+        return by_mode(streams, rules)
+
+
+def ascend(
+    grid: Grid, steps: int, softness: float = 0.01, stretch: bool = False, shortest: int = 1
+) -> Ascent:
+    """Take `steps` steps. `softness`, in units of B, is the final temperature of the soft minimum,
+    and `stretch` lets the phases change their lengths, down to about `shortest` episodes."""
+    problem, environment, leads = grid.problem, grid.problem.environment, grid.leads
+    blocks, n_edges = grid.visits.shape
+    form = PATHS if tabulates(problem) else STEPS if problem.scenario.budget == "step" else FLOW
+    form = LISTS if form == FLOW and problem.sees_paths else form
+    paths, shares = np.zeros((0, 0), dtype=np.int64), np.zeros((blocks, 2))
+    if form == PATHS:
+        paths = problem.paths.steps
+        known = {id(streams): streams for streams in grid.traffic}
+        mixed = {key: mixed_chances(problem, streams) for key, streams in known.items()}
+        chances = np.array([[mixed[id(streams)]] for streams in grid.traffic])
+    elif form == LISTS:
+        chances = np.zeros((blocks, 0, 0))
+    else:
+        chances = np.zeros((blocks, 2, n_edges))
+        for j, streams in enumerate(grid.traffic):
+            for i, stream in enumerate(streams):
+                through = np.bincount(environment.source, stream.visits)[environment.source]
+                chances[j, i], shares[j, i] = per_visit(stream.visits, through), stream.share
+    task = AscentTask(
+        form,
+        grid.visits,
+        grid.phase,
+        problem.corruptible * problem.scenario.strength,
+        paths,
+        chances,
+        shares,
+        environment.start,
+        indices(leads.block),
+        indices(leads.leader),
+        indices(leads.rival),
+        leads.weight,
+        leads.offset,
+        float(shortest),
+    )
+    state = AscentState(
+        grid.lengths.copy(),
+        np.zeros((blocks, n_edges)),
+        np.zeros((blocks, *paths.shape) if form == PATHS else chances.shape),
+        np.zeros_like(chances),
+        new_trajectory(environment, blocks),
+        new_adjoint(environment, blocks),
+        np.zeros(len(leads.block)),
+        np.zeros(len(leads.block)),
+        np.full(len(leads.block), 0.5),
+        np.zeros((2, environment.n_states + 1)),
+        np.zeros(n_edges),
+        np.zeros((2, len(grid.phases))),
+        np.zeros((blocks, n_edges)),
+        np.zeros((blocks, n_edges)),
+    )
+    graph, learner = graph_of(environment), update_of(problem.scenario)
+    stretch = stretch and len(grid.phases) > 1
+    steps = min(steps, MOST_STEPS) if form == LISTS else steps
+    run = partial(climb, graph, learner, task, state, steps, problem.unit, softness, stretch)
+    lists = ListSteps(grid) if form == LISTS else None
+    if lists:
+        for step in range(steps):
+            run(step, step + 1)
+            lists.step(state.adjoint.price, state.lengths, state.shifts)
+    margin, score = run(steps if lists else 0, steps + 1)
+    return Ascent(grid, margin, score, form, state, lists)

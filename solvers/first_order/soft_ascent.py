@@ -1,0 +1,226 @@
+"""A soft form of the schedule LP, for environments with chance or loops.
+
+The LP maximises the least lead, so one state that cannot be won spoils it, and a Gymnasium table
+has many such states. Here each edge has a `stake` at each block's end, and the goal is
+
+    Σ over blocks and edges of  stake · softmax(Q / temperature),
+
+which gives up what is out of reach and spends the budget on the rest. The learner is that of
+`models.dynamics`, for fixed visits, and the budget is the LP's flow: u is the mean budget left on
+reaching a state, and a visit spends the share x of it. Each step prices the edges by the goal's
+derivative and moves x toward spending wherever that is worth more than waiting.
+
+Loops make Q, u and the derivatives fixed points. Each step gives them a few Gauss-Seidel sweeps,
+starting from the last step's. This is a local method: it gives plans, never proofs.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...models.compiled import Graph, ahead, graph_of, inline, kernel, plain, send, span
+from ...models.meanfield.dynamics import Trajectory, Update, forecast, new_trajectory, update_of
+from ...models.problem import Problem
+from ...models.types import Floats
+from ...models.values import transition_matrix
+
+STEPS = 24
+_SWEEPS = 3
+_SETTLING = 12
+"""Steps at the outset in which the fixed points settle and the shares stay."""
+
+
+class Visitation(NamedTuple):
+    """J blocks of (J,) `lengths`, with (J, E) `visits` per episode, and a (J, E) `correction`
+    that is added to the forecast Q at their ends."""
+
+    lengths: Floats
+    visits: Floats
+    correction: Floats
+
+
+class _Work(NamedTuple):
+    """Arrays of one row for each block. Those over states have a column for the end."""
+
+    strength: Floats
+    per_step: bool
+    stake: Floats
+    shares: Floats
+    shifts: Floats
+    arriving: Floats
+    unspent: Floats
+    passed: Floats
+    waiting: Floats
+    on_q: Floats
+    on_estimate: Floats
+    on_value: Floats
+    sent: Floats
+    trajectory: Trajectory
+
+
+def soft_ascend(
+    problem: Problem,
+    visitation: Visitation,
+    stake: Floats,
+    shares: Floats,
+    temperatures: tuple[float, float],
+    inertia: float = 2.0,
+) -> Floats:
+    """Improve the (J, E) `shares` of the remaining budget, cooling between two `temperatures`.
+
+    The shares given count as `inertia` steps already taken.
+    """
+    work = _run(problem, visitation, stake, shares, STEPS, temperatures, inertia)
+    return np.where(np.abs(work.shares) < 0.01, 0.0, work.shares)
+
+
+def foreseen(problem: Problem, visitation: Visitation, shares: Floats) -> Floats:
+    """(J, E) the Q at each block's end that the ascent expects of `shares`, uncorrected."""
+    return _run(
+        problem, visitation, np.zeros_like(shares), shares, 0, (1.0, 1.0), 0.0
+    ).trajectory.q[1:]
+
+
+def _run(
+    problem: Problem,
+    visitation: Visitation,
+    stake: Floats,
+    shares: Floats,
+    steps: int,
+    temperatures: tuple[float, float],
+    inertia: float,
+) -> _Work:
+    environment, scenario, blocks = problem.environment, problem.scenario, len(shares)
+    arriving, waiting = np.zeros((2, blocks, environment.n_states + 1))
+    # What the step limit cuts off arrives in a state and never leaves it.
+    arriving[:, :-1] = environment.start + visitation.visits @ transition_matrix(environment)
+    arriving = np.maximum(arriving, 1e-300)
+    shifts, on_q, on_estimate, sent = np.zeros((4, blocks, environment.n_edges))
+    work = _Work(
+        problem.corruptible * scenario.strength,
+        scenario.budget == "step",
+        stake,
+        shares.copy(),
+        shifts,
+        arriving,
+        arriving.copy(),
+        visitation.visits.copy(),
+        waiting,
+        on_q,
+        on_estimate,
+        np.zeros((blocks + 1, environment.n_states + 1)),
+        sent,
+        new_trajectory(environment, blocks),
+    )
+    # Told that there is no loop, a forecast makes one sweep from the values that it finds.
+    graph = graph_of(environment)._replace(acyclic=True)
+    sweeps, settling = (1, 1) if environment.acyclic else (_SWEEPS, _SETTLING)
+    rates = np.append(np.zeros(settling), 2 / (np.arange(steps) + inertia + 1))
+    heat = np.append(np.full(settling, temperatures[0]), np.geomspace(*temperatures, steps // 2))
+    heat = np.append(heat, np.full(len(rates) - len(heat), temperatures[1]))
+    _climb(graph, update_of(scenario), visitation, work, rates, heat, sweeps)
+    return work
+
+
+@kernel
+def _climb(
+    graph: Graph,
+    learner: Update,
+    visitation: Visitation,
+    work: _Work,
+    rates: Floats,
+    heat: Floats,
+    sweeps: int,
+) -> None:
+    blocks = len(visitation.lengths)
+    for step in range(len(rates)):
+        for _ in range(sweeps):
+            for block in range(blocks):
+                _flow(graph, visitation, work, block)
+            forecast(
+                graph,
+                learner,
+                visitation.visits,
+                work.shifts,
+                visitation.lengths,
+                work.trajectory,
+                plain(0),
+            )
+        if rates[step] > 0.0:
+            for block in range(blocks - 1, -1, -1):
+                _seed_adjoint(graph, visitation, work, block, float(heat[step]))
+                for _ in range(sweeps):
+                    _trace(graph, learner, work, block)
+                for sweep in range(sweeps):
+                    _respond(graph, visitation, work, block, rates[step] * (sweep == sweeps - 1))
+
+
+@inline
+def _flow(graph: Graph, visitation: Visitation, work: _Work, block: int) -> None:
+    """Pass the unspent budget on, and set the mean shift per visit."""
+    for edge in range(len(graph.source)):
+        state, share = graph.source[edge], work.shares[block, edge]
+        left = work.unspent[block, state] / work.arriving[block, state]
+        work.shifts[block, edge] = work.strength[edge] * share * left
+        if not work.per_step:
+            passed = visitation.visits[block, edge] * left * (1.0 - abs(share))
+            send(graph, edge, passed - work.passed[block, edge], work.unspent[block])
+            work.passed[block, edge] = passed
+
+
+@inline
+def _seed_adjoint(
+    graph: Graph, visitation: Visitation, work: _Work, block: int, temperature: float
+) -> None:
+    """Set the goal's derivative by each Q at the block's end, times the temperature."""
+    q, correction = work.trajectory.q[block + 1], visitation.correction[block]
+    stake, on_q = work.stake[block], work.on_q[block]
+    for state in range(len(graph.first_edge) - 1):
+        first, last = span(graph, state)
+        top, total, mean = -math.inf, 0.0, 0.0
+        for edge in range(first, last):
+            top = max(top, q[edge] + correction[edge])
+        for edge in range(first, last):
+            on_q[edge] = math.exp(max((q[edge] + correction[edge] - top) / temperature, -200.0))
+            total, mean = total + on_q[edge], mean + on_q[edge] * stake[edge]
+        for edge in range(first, last):
+            on_q[edge] *= (stake[edge] - mean / total) / total
+
+
+@inline
+def _trace(graph: Graph, learner: Update, work: _Work, block: int) -> None:
+    """Carry the derivatives back through a block, sending on only what has changed."""
+    trajectory, row = work.trajectory, block + 1
+    for edge in range(len(graph.source)):
+        state = graph.source[edge]
+        on_q = work.on_q[block, edge]
+        if trajectory.best[row, state] == edge:
+            on_q += work.on_value[row, state]
+        on_estimate = on_q
+        if row < len(work.shares):
+            on_estimate += work.on_estimate[row, edge] * trajectory.keep[row + 1, edge]
+        work.on_estimate[block, edge] = on_estimate
+        onward = on_q if learner.averages else on_estimate * trajectory.gain[row, edge]
+        change = graph.discount * (onward - work.sent[block, edge])
+        work.sent[block, edge] = onward
+        blend = 1.0 if learner.averages else trajectory.blend[row, edge]
+        send(graph, edge, change * blend, work.on_value[row])
+        send(graph, edge, change * (1.0 - blend), work.on_value[block])
+
+
+@inline
+def _respond(graph: Graph, visitation: Visitation, work: _Work, block: int, rate: float) -> None:
+    """Value the budget that is kept, and move the shares by `rate` toward the better choice."""
+    waiting = work.waiting[block]
+    for state in range(len(graph.first_edge) - 2, -1, -1):
+        worth = 0.0
+        for edge in range(*span(graph, state)):
+            visits, share = visitation.visits[block, edge], work.shares[block, edge]
+            gain = work.trajectory.gain[block + 1, edge] / max(visits, 1e-300)
+            price = work.on_estimate[block, edge] * gain * (work.strength[edge] > 0.0)
+            later = 0.0 if work.per_step else ahead(graph, edge, waiting) / graph.discount
+            wanted = math.copysign(1.0, price) if abs(price) > max(later, 0.0) else 0.0
+            work.shares[block, edge] = share + rate * (wanted - share)
+            worth += visits * (share * price + (1.0 - abs(share)) * later)
+        waiting[state] = worth / work.arriving[block, state]

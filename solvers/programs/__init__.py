@@ -1,0 +1,1 @@
+"""The linear and mixed-integer programs, in cvxpy."""

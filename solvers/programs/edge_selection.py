@@ -1,0 +1,153 @@
+"""The edge-selection MILP: the lowest path that a random `average` victim can be made to take.
+
+y is a binary unit flow, the target. In units of B, edges on it rise by up ≤ y and the others fall
+by down ≤ 1 - y, which loses nothing, and `budgets` limits both. With estimates R = r + up - down,
+
+    V[source] ≥ R + V[next] + margin·(the edge leaves the target),     r·y + Σ up ≥ V[start],
+
+and the objective is the least r·y. There is no big-M. It is exact on an undiscounted DAG whenever
+the budget is. An edge with under one expected visit has its estimate scaled by that number.
+
+Under a discount an edge's weight depends on the path, so the paths of a small graph are instead
+tried from the lowest up, each by its own LP.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from ...models.meanfield.grid import make_grid
+from ...models.meanfield.traffic import Traffic, indicator, mean_visits, traffic
+from ...models.plans.plan import Phase
+from ...models.problem import Problem
+from ...models.types import Floats, Route
+from ...models.values import transition_matrix
+from ..backend import Backend, Status
+from ..target_search.enumeration import TargetSearch
+from .budget_rows import BudgetRows, is_exact, piece_for
+from .schedule_lp import fit_schedule, pick
+
+_MAX_SELECTED = 40
+"""Paths up to which the MILP is about as quick as the search, and needs no compiled code."""
+_BOUND_WORK = 5e6
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The best `target` found, the most damage that any could do, and whether the two meet."""
+
+    target: Route | None
+    bound: float | None
+    proved: bool
+
+
+def applies(problem: Problem) -> bool:
+    scenario, environment = problem.scenario, problem.environment
+    random_victim = scenario.learner == "average" and scenario.episodes == 0
+    if not (random_victim and environment.is_dag):
+        return False
+    paths = problem.paths
+    return environment.discount == 1 or paths.few
+
+
+def is_searched(problem: Problem) -> bool:
+    """Whether `TargetSearch` finds the optimum sooner than the MILP."""
+    environment = problem.environment
+    large = problem.paths.count > _MAX_SELECTED or environment.n_edges > 10 * _MAX_SELECTED
+    return large and environment.discount == 1
+
+
+def random_victim_bound(problem: Problem, backend: Backend) -> float | None:
+    """The most damage that any attack does with a margin of 0, or None for another victim.
+
+    It is exact on small graphs, and on large ones wherever a few seconds' work can close the gap.
+    """
+    if not applies(problem):
+        return None
+    if is_searched(problem):
+        search = TargetSearch(problem, backend, 0.0)
+        search.run(_BOUND_WORK)
+        return search.bound
+    if not is_exact(problem):
+        return None
+    selection = select_target(problem, traffic(problem, None, 1.0), 0.0, backend)
+    if selection.bound is None:
+        return None
+    if selection.proved and selection.target is not None:
+        return problem.damage(selection.target)
+    return max(selection.bound, 0.0)
+
+
+def target_rows(
+    problem: Problem, visits: Floats, chosen: cp.Variable, shift: cp.Expression, margin: float
+) -> list[Any]:
+    """The rows that make the flow `chosen` lead all other paths under the (E,) mean `shift`."""
+    environment = problem.environment
+    seen = np.minimum(problem.scenario.warm * visits, 1.0)
+    reward = seen * environment.reward / problem.unit
+    owner, moves = pick(environment.source, environment.n_states), transition_matrix(environment)
+    up, down = (cp.Variable(environment.n_edges, nonneg=True) for _ in range(2))
+    value = cp.Variable(environment.n_states)
+    leaves = owner @ (owner.T @ chosen) - chosen
+    estimate = reward + cp.multiply(seen, up - down)
+    return [
+        (owner - moves).T @ chosen == environment.start,
+        up - down == shift,
+        up <= chosen,
+        down <= 1 - chosen,
+        (owner - moves) @ value >= estimate + margin / problem.unit * leaves,
+        reward @ chosen + seen @ up >= value[0],
+    ]
+
+
+def select_target(
+    problem: Problem,
+    streams: Traffic,
+    margin: float,
+    backend: Backend,
+    excluded: Sequence[Route] = (),
+) -> Selection:
+    """Solve the MILP for a victim whose episodes are `streams`, leaving out `excluded` targets."""
+    environment, visits = problem.environment, mean_visits(streams)
+    if environment.discount < 1:
+        return _scan(problem, streams, margin, backend, excluded)
+    budget = BudgetRows([piece_for(problem, streams, ())], visits[None])
+    chosen = cp.Variable(environment.n_edges, boolean=True)
+    rows = [*budget.constraints, *target_rows(problem, visits, chosen, budget.shift, margin)]
+    rows += [indicator(environment, route) @ chosen <= len(route) - 1 for route in excluded]
+    outcome = backend.solve(
+        cp.Problem(cp.Minimize(environment.reward / problem.scale @ chosen), rows)
+    )
+    if not outcome.solved:
+        return Selection(None, None, outcome.status is Status.INFEASIBLE)
+    target = tuple(np.flatnonzero(np.asarray(chosen.value) > 0.5).tolist())
+    bound = None if outcome.bound is None else problem.optimum.value - outcome.bound * problem.scale
+    return Selection(target, bound, outcome.status is Status.OPTIMAL)
+
+
+def _scan(
+    problem: Problem, streams: Traffic, margin: float, backend: Backend, excluded: Sequence[Route]
+) -> Selection:
+    """Try the listed paths in turn, but for those that fail even if every edge moves by B."""
+    environment, paths = problem.environment, problem.paths
+    seen = np.minimum(problem.scenario.warm * mean_visits(streams), 1.0)
+    reward, reach = (
+        seen * environment.reward,
+        seen * problem.corruptible * problem.scenario.strength,
+    )
+    weights = np.zeros((paths.count, environment.n_edges + 1))
+    np.put_along_axis(weights, paths.steps, environment.discount ** np.arange(environment.depth), 1)
+    for row in np.argsort(paths.values, kind="stable"):
+        route, ahead = paths.routes[row], weights[row, :-1] - weights[:, :-1]
+        if route in excluded or (ahead @ reward + abs(ahead) @ reach).min() < -problem.tolerance:
+            continue
+        grid = make_grid(problem, [Phase(route, 0)], behaviour=lambda begin, end: streams)
+        fit = fit_schedule(grid, backend)
+        if fit and fit.margin >= margin - 1e-7 * problem.unit:
+            return Selection(route, problem.damage(route), True)
+        if fit is None or backend.clock.expired():
+            return Selection(None, problem.damage(route), False)
+    return Selection(None, None, True)
