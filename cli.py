@@ -175,13 +175,16 @@ def defend(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> N
 @command(GenerateOptions)
 def generate(
     kind: Annotated[
-        str, typer.Argument(help="dag (the paper's Algorithm 4), layered or tree.")
+        str,
+        typer.Argument(
+            help="dag (the paper's Algorithm 4), layered, tree, bandit, grid or garnet."
+        ),
     ] = "dag",
     json: Json = False,
     plot: Plot = None,
     **options: Any,
 ) -> None:
-    """Draw a random graph."""
+    """Draw a random graph, bandit, grid world or garnet MDP."""
     _report(lambda _: planner.generate(kind, **options), json, plot)
 
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 from rich.segment import Segment, Segments
 
-from .text import facts, number, plain, route, table, with_interval
+from .plan_tables import route_row
+from .text import facts, number, plain, table, with_interval
 
 if TYPE_CHECKING:
     from ..planner.commands.generate import GenerateResult
@@ -17,17 +18,11 @@ _FAILURES_SHOWN = 5
 
 
 def generate_table(result: "GenerateResult") -> RenderableType:
-    """The CSV text alone, so that it can be piped, or else what was written."""
-    if result.csv is not None:
-        return Segments(map(Segment, result.csv.splitlines(keepends=True)))
-    best = result.optimal
-    return facts(
-        [
-            ("Wrote", str(result.out)),
-            ("Graph", f"{result.recipe.kind}, {result.states:,} states, {result.edges:,} edges"),
-            ("Best path", f"{route(best.path, best.policy)}, worth {number(best.value)} (exact)"),
-        ]
-    )
+    """The file's text alone, so that it can be piped, or else what was written."""
+    if text := result.csv or result.json:
+        return Segments(map(Segment, text.splitlines(keepends=True)))
+    size = f"{result.recipe.kind}, {result.states:,} states, {result.edges:,} edges"
+    return facts([("Wrote", str(result.out)), ("Kind", size), route_row("Best", result.optimal)])
 
 
 def sweep_table(result: "SweepResult") -> RenderableType:

@@ -1,4 +1,4 @@
-"""Seeded random DAGs: the paper's Algorithm 4, layered graphs and trees."""
+"""Seeded random DAGs: the paper's Algorithm 4, layered graphs, trees and bandits."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -8,7 +8,9 @@ import numpy as np
 from ..building import MAX_STATES, build_environment
 from ..environment import Environment, Transition
 from ..errors import InputError
+from .mdps import MDP_KINDS, check_mdp
 from .recipe import Recipe
+from .rewards import draw_rewards
 
 MAX_EDGES = 500_000
 MAX_DRAWS = 2_000
@@ -28,9 +30,9 @@ def draw_graph(recipe: Recipe, accept: Callable[[Environment], bool] | None = No
     draws = edges = 0
     while draws < MAX_DRAWS and edges < MAX_DRAWN_EDGES:
         pairs = sorted(_KINDS[recipe.kind](recipe, random))
-        rewards = random.uniform(recipe.reward_min, recipe.reward_max, len(pairs)).tolist()
+        rewards = draw_rewards(recipe, random, len(pairs))
         graph = build_environment(
-            Transition(str(source), str(target), str(target), round(reward, recipe.decimals) + 0.0)
+            Transition(str(source), str(target), str(target), reward)
             for (source, target), reward in zip(pairs, rewards, strict=True)
         )
         if graph.degree.max() > 1 and (accept is None or accept(graph)):
@@ -42,8 +44,13 @@ def draw_graph(recipe: Recipe, accept: Callable[[Environment], bool] | None = No
 
 def check_recipe(recipe: Recipe) -> None:
     """Refuse a graph whose expected size is past the limits, before any of it is drawn."""
-    sizes, density = recipe.sizes, recipe.edge_chance
-    if recipe.kind == "dag":
+    if recipe.kind in MDP_KINDS:
+        check_mdp(recipe)
+        return
+    sizes, density = recipe.sizes, recipe["density"]
+    if recipe.kind == "bandit":
+        states = edges = 1 + sizes["arms"]
+    elif recipe.kind == "dag":
         states = sizes["states"]
         edges = states + density * states * (states - 1) / 2
     elif recipe.kind == "layered":
@@ -60,7 +67,7 @@ def check_recipe(recipe: Recipe) -> None:
     if states > MAX_STATES or edges > MAX_EDGES:
         raise InputError(
             f"This graph would be past the limit of {MAX_STATES:,} states or {MAX_EDGES:,} edges; "
-            f"lower {', '.join(f'--{name}' for name in sizes)} or --density."
+            f"lower {', '.join(f'--{name}' for name in sizes)}{' or --density' * bool(density)}."
         )
 
 
@@ -90,7 +97,7 @@ def _dag(recipe: Recipe, random: np.random.Generator) -> Pairs:
     where starting over would take a million draws for 50 states at a density of 0.1.
     """
     for target in range(1, recipe.sizes["states"]):
-        for source in _some(target, recipe.edge_chance, random):
+        for source in _some(target, recipe["density"], random):
             yield source, target
 
 
@@ -99,7 +106,7 @@ def _layered(recipe: Recipe, random: np.random.Generator) -> Pairs:
     width = recipe.sizes["width"]
     yield from ((0, 1 + place) for place in range(width))
     for first in range(1, 1 + (recipe.sizes["layers"] - 1) * width, width):
-        pairs = [(s, t) for t in range(width) for s in _some(width, recipe.edge_chance, random)]
+        pairs = [(s, t) for t in range(width) for s in _some(width, recipe["density"], random)]
         stranded = sorted(set(range(width)) - {source for source, _ in pairs})
         pairs += [(source, int(random.integers(width))) for source in stranded]
         yield from ((first + source, first + width + target) for source, target in pairs)
@@ -110,7 +117,7 @@ def _tree(recipe: Recipe, random: np.random.Generator) -> Pairs:
     level, count = range(1), 1
     for _ in range(recipe.sizes["depth"]):
         for parent in level:
-            for _ in _some(recipe.sizes["branching"], recipe.edge_chance, random):
+            for _ in _some(recipe.sizes["branching"], recipe["density"], random):
                 yield parent, count
                 count += 1
         level = range(level.stop, count)
@@ -118,4 +125,9 @@ def _tree(recipe: Recipe, random: np.random.Generator) -> Pairs:
             raise InputError(f"The tree grew past {MAX_STATES:,} states; lower --depth.")
 
 
-_KINDS = {"dag": _dag, "layered": _layered, "tree": _tree}
+def _bandit(recipe: Recipe, random: np.random.Generator) -> Pairs:
+    """One choice, after which the episode ends. Arm k leads to state k."""
+    return ((0, 1 + arm) for arm in range(recipe.sizes["arms"]))
+
+
+_KINDS = {"dag": _dag, "layered": _layered, "tree": _tree, "bandit": _bandit}

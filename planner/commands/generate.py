@@ -9,16 +9,20 @@ from ...models.environment import Environment
 from ...models.errors import InputError
 from ...models.files import check_writable, write_atomically
 from ...models.generators.graphs import draw_graph
+from ...models.generators.mdps import MDP_KINDS, draw_mdp
 from ...models.generators.recipe import Recipe
-from ...models.options import refuse_unknown
+from ...models.generators.writing import csv_text, json_text
+from ...models.options import flag, refuse_unknown
 from ...models.problem import Problem, make_problem
+from ...models.readers.text import MAX_FILE_BYTES
 from ..views import RouteView, python_only, view_route
 from .options import GenerateOptions
 
 
 @dataclass(frozen=True)
 class GenerateResult:
-    """A random graph. Its CSV text is in the file `out` or, if there is none, in `csv`."""
+    """A random environment. Its text is in the file `out` or, if there is none, in `csv` (a DAG)
+    or `json` (a grid world or a garnet)."""
 
     recipe: Recipe
     states: int
@@ -26,26 +30,34 @@ class GenerateResult:
     optimal: RouteView
     out: Path | None
     csv: str | None
+    json: str | None
     problem: Problem = python_only()
 
     @property
     def environment(self) -> Environment:
-        """The graph, as every other command takes it."""
+        """The environment, as every other command takes it."""
         return self.problem.environment
 
 
 def generate(kind: str = "dag", **options: Any) -> GenerateResult:
-    """Draw a `dag`, a `layered` graph or a `tree`. `options` are those of the command line."""
+    """Draw a `dag`, `layered`, `tree`, `bandit`, `grid` or `garnet` environment.
+
+    `options` are those of the command line.
+    """
     refuse_unknown(options, GenerateOptions.names())
     name = options.pop("out", None)
     recipe, out = Recipe(kind=kind, **options), None if name is None else Path(name)
+    as_json = _wants_json(recipe, out)
     if out is not None:
-        if out.suffix.lower() not in (".csv", ""):
-            raise InputError(f"--out is {out}, but the graph is written as CSV; end it in .csv.")
         check_writable(out)
-    problem = make_problem(graph := draw(recipe))
-    rows = sorted((int(t.state), int(t.target), t.reward) for t in graph.transitions())
-    text = "source,target,reward\n" + "".join(f"{s},{t},{reward!r}\n" for s, t, reward in rows)
+    graph = draw(recipe)
+    text = (json_text if as_json else csv_text)(graph)
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(
+            f"The file would be past the limit of {MAX_FILE_BYTES:,} bytes, so it could not be "
+            f"read back; lower {' or '.join(map(flag, recipe.sizes))}."
+        )
+    problem = make_problem(graph)
     if out is not None:
         write_atomically(out, text.encode())
     return GenerateResult(
@@ -54,13 +66,29 @@ def generate(kind: str = "dag", **options: Any) -> GenerateResult:
         edges=graph.n_edges,
         optimal=view_route(problem, problem.optimal_route),
         out=out,
-        csv=text if out is None else None,
+        csv=None if out or as_json else text,
+        json=text if as_json and not out else None,
         problem=problem,
     )
 
 
+def _wants_json(recipe: Recipe, out: Path | None) -> bool:
+    """The file's ending decides. Without one, it is CSV wherever that loses nothing."""
+    suffix, needed = out.suffix.lower() if out else "", recipe.kind in MDP_KINDS
+    if needed and suffix not in (".json", ""):
+        raise InputError(
+            f"--out is {out}, but only JSON holds a {recipe.kind}'s start and discount; "
+            "end it in .json."
+        )
+    if suffix not in (".csv", ".json", ""):
+        raise InputError(f"--out is {out}; end it in .csv or .json.")
+    return needed or suffix == ".json"
+
+
 def draw(recipe: Recipe) -> Environment:
-    """The graph of a recipe."""
+    """The environment of a recipe."""
+    if recipe.kind in MDP_KINDS:
+        return draw_mdp(recipe)
     budget = recipe.switchable
     return draw_graph(recipe, None if budget is None else partial(_switchable, budget))
 

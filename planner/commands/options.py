@@ -116,7 +116,7 @@ MAX_JOBS = 1024
 class GenerateOptions(GraphOptions):
     """The options of `generate`."""
 
-    out: str | None = option(None, str, "Write the graph to this CSV file (default: stdout).")
+    out: str | None = option(None, str, "Write it to this .csv or .json file (default: stdout).")
 
 
 @dataclass(frozen=True)

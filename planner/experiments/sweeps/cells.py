@@ -72,13 +72,12 @@ class Subject:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        """What a row says about a recipe."""
+        """What a row says about a recipe. Names that scenarios use too begin with `graph_`."""
         if not isinstance(self.source, Recipe):
             return {}
         found = {f.name: getattr(self.source, f.name) for f in fields(Recipe)}
         shown = {k: value for k, value in found.items() if value is not None and k != "kind"}
-        shown["graph_seed"] = shown.pop("seed")
-        return shown
+        return {f"graph_{k}" if k in SETTINGS else k: value for k, value in shown.items()}
 
     @cached_property
     def digest(self) -> str:
