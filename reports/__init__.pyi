@@ -4,6 +4,8 @@ from .defence_plots import plot_radius as plot_radius
 from .documents import to_json as to_json
 from .documents import to_plain as to_plain
 from .figures import save_figure as save_figure
+from .map_plots import plot_map_shifts as plot_map_shifts
+from .map_plots import plot_map_values as plot_map_values
 from .maze_plots import plot_maze_values as plot_maze_values
 from .plots import check_plot_name as check_plot_name
 from .plots import figure_of as figure_of

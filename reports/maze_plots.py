@@ -12,17 +12,16 @@ from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 
 from .figures import BEST, INK, TARGET, YELLOW, axes_or_new, literal, style
-from .scene import Scene, bare, pale, shift_colour, shift_text
+from .scene import WALL, Scene, bare, colour_bar, pale, shift_colour, shift_text
 
 if TYPE_CHECKING:
     from ..models.environment import Environment
     from ..models.types import Floats, Route
+    from .grid_map import Cell
 
 _WALL = "|"
 _ARROWS = {(-1, 0): "↑", (1, 0): "↓", (0, -1): "←", (0, 1): "→"}
 _WIDEST, _LARGEST_CELL, _SMALLEST_FONT, _MOST_SHIFTS = 5.2, 0.55, 4.0, 12
-
-Cell = tuple[int, int]
 
 
 def maze_size(environment: Environment) -> tuple[float, float]:
@@ -37,7 +36,7 @@ def plot_maze(scene: Scene, axes: Axes | None = None) -> Axes:
 
     Where the victim can slip, wide lines are the routes without a slip.
     """
-    axes = _draw_walls(scene.environment, axes, "Routes through the maze", "#4A4A4A")
+    axes = _draw_walls(scene.environment, axes, "Routes through the maze", WALL)
     cell, more = _cell_points(scene.environment), []
     for route, colour, side in ((scene.best, BEST, -1), (scene.target, TARGET, 1)):
         offset, walked = side * (0.17 if scene.target else 0), _intended(scene.environment, route)
@@ -61,11 +60,7 @@ def plot_maze_values(
     """Colour each cell by the mean of (E,) `q` over the edges that leave or pass through it."""
     axes = _draw_walls(environment, axes, title, "#E9E9E9")
     image = axes.imshow(cell_values(environment, q), cmap="viridis", interpolation="nearest")
-    bar = axes.figure.colorbar(
-        image, cax=axes.inset_axes((0.15, -0.06, 0.7, 0.035)), orientation="horizontal"
-    )
-    bar.ax.tick_params(labelsize=8)
-    bar.set_label("mean over the actions in a cell", size=8.5)
+    colour_bar(axes, image, "mean over the actions in a cell")
     _draw_tokens(environment, axes, rewards=False)
     return axes
 

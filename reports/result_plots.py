@@ -10,6 +10,7 @@ from matplotlib.figure import Figure, SubFigure
 from .excerpts import fits_whole
 from .figures import BEST, BOUND, GREY, INK, TARGET, axes_or_new, legend, new_figure, style
 from .graph_plots import graph_size, plot_graph
+from .map_plots import MAP_SIDE, map_size, plot_map, plot_map_shifts, plot_map_values
 from .maze_plots import maze_size, plot_maze, plot_maze_values
 from .policy_plots import plot_policy, policy_size
 from .scene import Scene, pale
@@ -75,9 +76,11 @@ def scene_of(trace: Trace) -> Scene:
 
 
 def plot_environment(scene: Scene, axes: Axes | None = None) -> Axes:
-    """Draw a scene as a maze, a graph or a table, whichever suits its environment."""
+    """Draw a scene as a maze, a map, a graph or a table, whichever suits its environment."""
     if scene.environment.layout is not None:
         return plot_maze(scene, axes)
+    if scene.map:
+        return plot_map(scene, axes)
     return (plot_graph if _is_graph(scene) else plot_policy)(scene, axes)
 
 
@@ -132,6 +135,8 @@ def _figure(
     if environment.layout is not None:
         width, height = maze_size(environment)
         width, height = 2 * max(width, 4.6) + 0.2, height + 0.3
+    elif scene.map:
+        width, height = 2 * MAP_SIDE + 0.2, map_size(scene.map)[1] + 0.9
     else:
         width, height = (graph_size if _is_graph(scene) else policy_size)(scene)
     width, height = max(width + 0.2, 10.0 if learned else 8.0), height + 0.7
@@ -142,7 +147,11 @@ def _figure(
         1 + bool(below), squeeze=False, height_ratios=[height, below][: 1 + bool(below)]
     )
     top = parts[0, 0]
-    if environment.layout is None:
+    if scene.map:
+        left, right = top.subplots(1, 2)
+        plot_map(scene, left)
+        (plot_map_shifts if scene.shown_shifts.any() else plot_map_values)(scene, right)
+    elif environment.layout is None:
         plot_environment(scene, top.add_subplot())
     else:
         left, right = top.subplots(1, 2)

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.lines import Line2D
 
 from .figures import BEST, GREEN, TARGET, legend_below, literal
+from .grid_map import GridMap, find_map
 from .text import number
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from ..models.types import Floats, Route
 
 UP, DOWN = GREEN, "#882288"
+WALL = "#4A4A4A"
 NEGLIGIBLE = 0.01
 """Shifts under this share of the largest are not drawn."""
 SHIFT_COLOURS = LinearSegmentedColormap.from_list("shift", [DOWN, "white", UP])
@@ -48,16 +51,22 @@ class Scene:
         return self.problem.optimal_route
 
     @cached_property
+    def map(self) -> GridMap | None:
+        """Where everything lies, if this is a grid world."""
+        return find_map(self.environment)
+
+    @cached_property
     def shown_shifts(self) -> Floats:
         """(E,) the shifts, with 0 for the negligible ones."""
         if self.shifts is None:
             return np.zeros(self.environment.n_edges)
         return np.where(abs(self.shifts) > NEGLIGIBLE * abs(self.shifts).max(), self.shifts, 0.0)
 
-    def add_legend(self, axes: Axes, *more: Artist, columns: int = 4) -> None:
-        """Explain the routes and the shifts below `axes`."""
+    def add_legend(self, axes: Axes, *more: Artist, columns: int = 4, thin: bool = False) -> None:
+        """Explain the routes and the shifts below `axes`. Routes are pale bands, unless `thin`."""
+        strength, width = (1.0, 2) if thin else (0.45, 6)
         handles: list[Artist] = [
-            Line2D([], [], color=pale(colour), linewidth=6, label=self._worth(name, route))
+            Line2D([], [], color=pale(colour, strength), lw=width, label=self._worth(name, route))
             for name, route, colour in (("best", self.best, BEST), ("target", self.target, TARGET))
             if route
         ]
@@ -88,6 +97,14 @@ def shift_text(shift: float) -> str:
 
 def shift_colour(shift: float) -> str:
     return UP if shift > 0 else DOWN
+
+
+def colour_bar(axes: Axes, coloured: ScalarMappable, label: str) -> None:
+    """Explain the colours of a map or a maze, below it."""
+    place = axes.inset_axes((0.15, -0.06, 0.7, 0.035))
+    bar = axes.figure.colorbar(coloured, cax=place, orientation="horizontal")
+    bar.ax.tick_params(labelsize=8)
+    bar.set_label(literal(label), size=8.5)
 
 
 def bare(axes: Axes) -> Axes:

@@ -57,6 +57,7 @@ def _grid(recipe: Recipe, random: np.random.Generator) -> Iterator[Transition]:
     """Cells are numbered row by row, from the start at the top left to the goal at the bottom
     right. A slip goes to either side of the move, and a move into a wall or the rim stays put."""
     size, slip = recipe["size"], recipe["slip"]
+    step: float = 0.0 - recipe["step_cost"]
     pits, walls = _obstacles(recipe, random)
     ends = dict.fromkeys(pits, recipe["pit_reward"]) | {size * size - 1: recipe["goal_reward"]}
 
@@ -71,7 +72,7 @@ def _grid(recipe: Recipe, random: np.random.Generator) -> Iterator[Transition]:
             for side in (arrival(cell, right, down), arrival(cell, -right, -down)):
                 chances[side] = chances.get(side, 0.0) + slip / 2
             for target, chance in chances.items():
-                reward = ends.get(target, -recipe["step_cost"]) + 0.0
+                reward = ends.get(target, step)
                 if chance := round(chance, 14):
                     yield Transition(str(cell), action, str(target), reward, chance)
 
