@@ -38,6 +38,9 @@ Env = Annotated[
     str, typer.Argument(metavar="ENV", help="A file, example:NAME or gym:ID.", show_default=False)
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Details = Annotated[
+    bool, typer.Option("--details", help="Also print whole routes, and a plan's phases and shifts.")
+]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result to a PNG, SVG or PDF file.")
 ]
@@ -88,7 +91,12 @@ def _parameter(field: Any, defaults: bool) -> inspect.Parameter:
     )
 
 
-def _report(work: Callable[[Callable[[str], None]], Any], as_json: bool, plot: Path | None) -> None:
+def _report(
+    work: Callable[[Callable[[str], None]], Any],
+    as_json: bool,
+    plot: Path | None,
+    details: bool = False,
+) -> None:
     """Do a command's work while showing its progress, and then print and draw the result."""
     if plot is not None:
         reports.check_plot_name(plot)
@@ -98,18 +106,20 @@ def _report(work: Callable[[Callable[[str], None]], Any], as_json: bool, plot: P
         if as_json:
             print(reports.to_json(result))
         else:
-            reports.show(result)
+            reports.show(result, details)
     finally:  # A closed pipe must not cost the picture.
         if plot is not None:
             reports.save_plot(result, plot)
 
 
 @command(*_COMMON)
-def info(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+def info(
+    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+) -> None:
     """Describe an environment: its size and its optimal policy."""
     wanted = {name for group in _PROBLEM for name in group.names()}
     options = {name: value for name, value in options.items() if name in wanted}
-    _report(lambda _: planner.info(env, **options), json, plot)
+    _report(lambda _: planner.info(env, **options), json, plot, details)
 
 
 @command(GoalOptions, *_COMMON)
@@ -120,6 +130,7 @@ def plan(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the plan here.")] = None,
     json: Json = False,
+    details: Details = False,
     plot: Plot = None,
     **options: Any,
 ) -> None:
@@ -127,7 +138,10 @@ def plan(
     if out and plot and out.resolve() == plot.resolve():
         raise InputError("--out and --plot name one file; give each its own.")
     _report(
-        lambda say: planner.plan(env, target=target, out=out, progress=say, **options), json, plot
+        lambda say: planner.plan(env, target=target, out=out, progress=say, **options),
+        json,
+        plot,
+        details,
     )
 
 
@@ -135,41 +149,52 @@ def plan(
 def simulate(
     plan: Annotated[Path, typer.Argument(help="A plan file.", show_default=False)],
     json: Json = False,
+    details: Details = False,
     plot: Plot = None,
     **options: Any,
 ) -> None:
     """Simulate a saved plan, 1,000 times by default. Victim options override the plan's own."""
-    _report(lambda say: planner.simulate(plan, progress=say, **options), json, plot)
+    _report(lambda say: planner.simulate(plan, progress=say, **options), json, plot, details)
 
 
 @command(*_COMMON)
-def bound(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+def bound(
+    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+) -> None:
     """Bound the damage of every mean-field attack on a victim."""
-    _report(lambda say: planner.bound(env, progress=say, **options), json, plot)
+    _report(lambda say: planner.bound(env, progress=say, **options), json, plot, details)
 
 
 @command(CompareOptions, GoalOptions, *_COMMON)
-def compare(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+def compare(
+    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
-    _report(lambda say: planner.compare(env, progress=say, **options), json, plot)
+    _report(lambda say: planner.compare(env, progress=say, **options), json, plot, details)
 
 
 @command(CostOptions, *_COMMON)
-def cost(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+def cost(
+    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+) -> None:
     """Find the cheapest fixed change of rewards that makes a target policy optimal."""
-    _report(lambda say: planner.cost(env, progress=say, **options), json, plot)
+    _report(lambda say: planner.cost(env, progress=say, **options), json, plot, details)
 
 
 @command(RadiusOptions, *_COMMON)
-def radius(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+def radius(
+    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+) -> None:
     """Find how much corruption is provably safe, and how much breaks the victim."""
-    _report(lambda say: planner.radius(env, progress=say, **options), json, plot)
+    _report(lambda say: planner.radius(env, progress=say, **options), json, plot, details)
 
 
 @command(DefendOptions, *_PROBLEM, RunOptions, DefendSolveOptions)
-def defend(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+def defend(
+    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+) -> None:
     """Find the exploration schedule that best resists an attacker who knows it."""
-    _report(lambda say: planner.defend(env, progress=say, **options), json, plot)
+    _report(lambda say: planner.defend(env, progress=say, **options), json, plot, details)
 
 
 @command(GenerateOptions)

@@ -14,6 +14,12 @@ def split_names(text: str) -> list[str]:
     return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), [])]
 
 
+def split_edge(text: str) -> list[str]:
+    """The names in `state=action` or in `state,action`. Anything else gives more or fewer."""
+    names = split_names(text)
+    return [name.strip() for name in names[0].rsplit("=", 1)] if len(names) == 1 else names
+
+
 def find_state(environment: Environment, name: object) -> int:
     state = environment.state_ids.get(str(name))
     if state is None:
@@ -76,6 +82,12 @@ def edge_name(environment: Environment, edge: int) -> tuple[str, str]:
     return environment.states[environment.source[edge]], environment.actions[edge]
 
 
+def edge_text(state: str, action: str) -> str:
+    """An edge as every table, plot and message writes it, and as `--target` takes it."""
+    text = f"{state}={action}"
+    return '"' + text.replace('"', '""') + '"' if "," in text or text.startswith('"') else text
+
+
 def path_names(environment: Environment, route: Route) -> tuple[str, ...] | None:
     """The states along `route`, or None where it is not a single path to an end."""
     starts = environment.start.nonzero()[0]
@@ -93,4 +105,4 @@ def path_names(environment: Environment, route: Route) -> tuple[str, ...] | None
 def route_text(environment: Environment, route: Route) -> str:
     """A route as `--target` takes it."""
     names = path_names(environment, route)
-    return ",".join(names or ["=".join(edge_name(environment, edge)) for edge in route])
+    return ",".join(names or [edge_text(*edge_name(environment, edge)) for edge in route])

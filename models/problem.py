@@ -10,7 +10,7 @@ from . import values
 from .environment import Environment
 from .environment_options import EnvironmentOptions
 from .errors import InputError
-from .names import find_edge, split_names
+from .names import find_edge, split_edge
 from .options import names_of, refuse_unknown
 from .paths import Paths
 from .readers import Source, load_environment
@@ -71,9 +71,11 @@ class Problem:
         """(E,) which edges are not protected."""
         flags = np.ones(self.environment.n_edges, dtype=bool)
         for text in self.scenario.protect:
-            names = split_names(text)
+            names = split_edge(text)
             if len(names) != 2:
-                raise InputError(f"--protect is {text!r}; name one edge, as SOURCE,TARGET.")
+                raise InputError(
+                    f"--protect is {text!r}; name one edge, as STATE=ACTION or SOURCE,TARGET."
+                )
             flags[find_edge(self.environment, *names)] = False
         return flags
 

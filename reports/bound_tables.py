@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .plan_tables import route_row, scenario_rows
+from .rows import route_row, scenario_rows
 from .text import facts, number, plain
 
 if TYPE_CHECKING:
@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 
 def bound_table(result: BoundResult) -> RenderableType:
     rows = [
-        *scenario_rows(result.scenario),
-        route_row("Best", result.optimal),
-        ("No attack", f"damage {number(result.no_attack_damage)} (planned)"),
         ("Any attack", f"damage at most {number(result.damage)} (bound, by {result.method})"),
+        ("No attack", f"damage {number(result.no_attack_damage)} (planned)"),
+        route_row("Best", result.optimal),
         ("Left", f"a policy worth at least {number(result.least_value, 7)} (bound)"),
+        *scenario_rows(result.scenario),
     ]
     note = "The bound holds for every mean-field attack; a single unlucky run can exceed it."
     if not result.complete:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from .compare_tables import no_attack_damage
 from .figures import (
     ATTACK_COLOURS,
     BOUND,
@@ -18,6 +19,7 @@ from .figures import (
     axes_or_new,
     legend_below,
     literal,
+    mark_no_attack,
     new_figure,
     style,
 )
@@ -64,6 +66,8 @@ def plot_comparison(result: CompareResult, axes: Axes | None = None) -> Axes:
             axes.text(1.02, row, amount(attack.damage, 3), size=9, va="center", transform=beside)
     axes.set_yticks(range(len(result.attacks)), map(literal, result.attacks), size=9.5)
     handles: list[Line2D | Patch] = []
+    if (clean := no_attack_damage(result)) is not None:
+        handles.append(mark_no_attack(axes, clean, upright=True))
     if bound := result.bound:
         label = literal(f"mean-field bound {amount(bound.damage, 3)} ({bound.method})")
         handles.append(axes.axvline(bound.damage, color=BOUND, ls="--", lw=1.2, label=label))

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .plan_tables import route_row, scenario_rows
+from ..models.names import edge_name, edge_text
+from .rows import departures_of, route_row, scenario_rows
 from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:
+    from ..models.problem import Problem
     from ..planner import CompareResult
     from ..planner.attacks.paper.concepts import Concepts
     from ..planner.commands.compare import AttackResult
@@ -20,9 +22,11 @@ _HEADERS = ["Attack", "Aims at", "Worth", "Damage (95%)", "Success", "Of bound",
 
 def compare_table(result: CompareResult) -> RenderableType:
     head = [*scenario_rows(result.scenario), route_row("Best", result.optimal)]
+    if (clean := no_attack_damage(result)) is not None:
+        head.append(("No attack", f"damage {number(clean)} (simulated)"))
     if bound := result.bound:
         head.append(("Bound", f"damage of at most {number(bound.damage, 6)} ({bound.method})"))
-    rows = [_attack_row(name, attack) for name, attack in result.attacks.items()]
+    rows = [_attack_row(name, attack, result.problem) for name, attack in result.attacks.items()]
     parts: list[RenderableType] = [facts(head), "", table(_HEADERS, rows, right=[2, 4, 5, 6]), ""]
     parts += map(plain, _legend(result))
     if result.concepts:
@@ -30,13 +34,19 @@ def compare_table(result: CompareResult) -> RenderableType:
     return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
 
 
-def _attack_row(name: str, attack: AttackResult) -> list[str]:
+def no_attack_damage(result: CompareResult) -> float | None:
+    """The simulated damage with no attack, if the comparison holds it."""
+    idle = result.attacks.get("none")
+    return idle.damage if idle else None
+
+
+def _attack_row(name: str, attack: AttackResult, problem: Problem) -> list[str]:
     label, target = name + "*" * attack.reads_table, attack.target
     if attack.reason:
         return [label, "does not apply", *"-" * 5]
     return [
         label,
-        _aim(target),
+        _aim(target, problem),
         number(target.value if target else None),
         _damage(attack),
         *("-" if x is None else share(x) for x in (attack.success, attack.share_of_bound)),
@@ -50,12 +60,17 @@ def _damage(attack: AttackResult) -> str:
     return f"{number(attack.damage)} ± {number(attack.damage_interval[1] - attack.damage, 2)}"
 
 
-def _aim(target: RouteView | None) -> str:
+def _aim(target: RouteView | None, problem: Problem) -> str:
+    """A path, or else the costliest choice in which a policy differs from the best."""
     if target is None:
         return "-"
     if target.path:
-        return shortened(target.path, " > ", 5)
-    return shortened([f"{state}={action}" for state, action in target.policy.items()], most=4)
+        return route(target.path, target.policy, 5)
+    edges = departures_of(target.policy, problem)
+    if not edges:
+        return "the best policy"
+    more = f" and {len(edges) - 1:,} more" if edges[1:] else ""
+    return edge_text(*edge_name(problem.environment, edges[0])) + more
 
 
 def _legend(result: CompareResult) -> list[str]:
@@ -65,6 +80,8 @@ def _legend(result: CompareResult) -> list[str]:
             f"Damage and success are simulated, on the same {result.trials:,} runs. Success is "
             "ending on the target or, with none, on any worse route. Seconds are for planning."
         ]
+    if any(attack.target and not attack.target.path for attack in result.attacks.values()):
+        lines.append("A policy is named by the choices in which it differs from the best.")
     if any(attack.reads_table for attack in result.attacks.values()):
         lines.append("* Reads the victim's table, which no other attack may.")
     reasons: dict[str, list[str]] = {}

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .plan_tables import route_row
+from ..models.names import edge_text
+from .rows import route_row, target_row
 from .text import facts, number, plain, table
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _MOST_ROWS = 20
 def cost_table(result: CostResult) -> RenderableType:
     head = [
         route_row("Best", result.optimal),
-        route_row("Target", result.target),
+        target_row("Target", result.target, result.problem),
         ("Damage", f"{number(result.damage, 6)} (exact)"),
         (
             "Cost",
@@ -28,12 +29,17 @@ def cost_table(result: CostResult) -> RenderableType:
         ),
     ]
     rows = [
-        [c.state, c.action, number(c.reward), f"{c.change:+.4g}", number(c.reward + c.change)]
+        [
+            edge_text(c.state, c.action),
+            number(c.reward),
+            f"{c.change:+.4g}",
+            number(c.reward + c.change),
+        ]
         for c in result.changes[:_MOST_ROWS]
     ]
     parts: list[RenderableType] = [facts(head), ""]
     if rows:
-        parts.append(table(["State", "Action", "Reward", "Change", "New"], rows, right=[2, 3, 4]))
+        parts.append(table(["Edge", "Reward", "Change", "New"], rows, right=[1, 2, 3]))
     else:
         parts.append(plain("The target is already optimal by this margin."))
     if (hidden := len(result.changes) - len(rows)) > 0:

@@ -39,6 +39,8 @@ def plot_radius(result: RadiusResult, axes: Axes | None = None) -> Axes:
         label = f"breaks at {number(result.breaks_at)}"
         label = label if result.breaks_at else "fails with no attack"
         axes.axvline(result.breaks_at, color=GREY, linestyle=":", label=label)
+    if result.no_attack_damage is not None:
+        figures.mark_no_attack(axes, result.no_attack_damage)
     axes.set_xlim(0, 1.03 * points[-1].delta if points else None)
     if axes.get_legend_handles_labels()[0]:
         figures.legend(axes)
@@ -92,6 +94,8 @@ def plot_defence(result: DefendResult, axes: Axes | None = None) -> Axes:
             axes.scatter(costs, damages, 30, color=colour, marker=marker, label=family, zorder=3)
     costs = [d.cost for d in result.candidates]
     axes.scatter(costs, [d.bound for d in result.candidates], 60, BOUND, marker="_", label="bound")
+    clean = [d.no_attack_damage for d in result.candidates]
+    axes.scatter(costs, clean, 40, GREY, marker="1", label="no attack", clip_on=False)
     again = [(d.cost, d.recheck.damage) for d in result.candidates if d.recheck]
     if again:
         x, y = zip(*again, strict=True)

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .plan_tables import route_row, scenario_rows
+from ..models.names import edge_text
+from .rows import route_row, scenario_rows, target_row
 from .text import facts, number, plain, table, with_interval
 
 if TYPE_CHECKING:
     from ..planner import DefendResult, RadiusResult
     from ..planner.commands.defend import Defence
+    from ..planner.commands.radius import Protection
     from ..planner.defence.explorations import Exploration
     from ..planner.views import Interval
 
@@ -38,8 +40,8 @@ def radius_table(result: RadiusResult) -> RenderableType:
     victim, (_, adversary) = scenario_rows(result.scenario)
     adversary = adversary.replace(f"delta {number(result.scenario.delta)}", "a delta", 1)
     head = [victim, ("Adversary", adversary), route_row("Best", result.optimal)]
-    if result.target:
-        head.append(route_row("Ends on", result.target))
+    if result.target and result.plan:
+        head.append(target_row("Ends on", result.target, result.plan.problem))
     proof = f"bound ({result.method})" if result.method else "no bound proves more"
     rows = [
         ["Safe below delta", _delta(result.safe_below, "any"), proof],
@@ -64,7 +66,7 @@ def radius_table(result: RadiusResult) -> RenderableType:
     if result.protection:
         edges = (
             [
-                f"--protect {shlex.quote(p.protect)}",
+                f"--protect {shlex.quote(_protected(p))}",
                 _delta(p.safe_below, "any"),
                 _delta(p.breaks_at, "none found"),
             ]
@@ -72,6 +74,11 @@ def radius_table(result: RadiusResult) -> RenderableType:
         )
         parts += ["", table(["With one more edge", "Safe below", "Breaks at"], edges, [1, 2])]
     return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
+
+
+def _protected(edge: Protection) -> str:
+    """`state=action` would be cut at the wrong place if the action's name held a sign too."""
+    return edge.protect if "=" in edge.action else edge_text(edge.state, edge.action)
 
 
 def options_of(settings: Exploration) -> str:
@@ -108,24 +115,33 @@ def _candidate_row(result: DefendResult, defence: Defence) -> list[str]:
 
 
 def defend_table(result: DefendResult) -> RenderableType:
-    headers = ["", "Candidate", "Warm", "Then", "Cost", "Clean", "Damage", "Planned", "Bound"]
+    headers = ["", "Candidate", "Warm", "Then", "Cost", "No attack", "Damage", "Planned", "Bound"]
     ranked = sorted(result.candidates, key=lambda defence: defence.cost)
     candidates = table(headers, (_candidate_row(result, d) for d in ranked), [2, 4, 5, 7, 8])
     candidates.padding = (0, 0, 0, 1)
     key = (
         f"* recommended, $ too costly. Simulated, {result.trials:,} runs: Cost, the reward lost in "
-        "a mean episode of clean training; Clean, the damage with no attack; Damage, that of the "
+        "a mean episode of clean training; the damage with no attack; and Damage, that of the "
         "worst attack found, with its 95% interval. Planned and Bound are mean-field."
     )
     head = [*scenario_rows(result.scenario), route_row("Best", result.optimal)]
     parts = [facts(head), "", candidates, "", plain(key), ""]
     again = [
-        [d.name, *(_simulated(a.damage, a.damage_interval) for a in (d.attack, d.recheck))]
+        [
+            d.name,
+            number(d.no_attack_damage),
+            *(_simulated(a.damage, a.damage_interval) for a in (d.attack, d.recheck)),
+        ]
         for d in result.candidates
         if d.recheck
     ]
     if again:
-        headers = ["Simulated damage", "First attack", "Ten times the effort, fresh draws"]
+        headers = [
+            "Simulated damage",
+            "No attack",
+            "First attack",
+            "Ten times the effort, fresh draws",
+        ]
         parts += [table(headers, again), ""]
     parts.append(plain(result.verdict, "bold"))
     if result.recommended and result.recommended is not result.given:

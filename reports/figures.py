@@ -13,12 +13,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
 from ..models.errors import InputError
 from ..models.files import FileName, write_atomically
-from .text import plain
+from .text import number, plain
 
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
 ORANGE, VERMILION, PURPLE = "#E69F00", "#D55E00", "#CC79A7"
@@ -99,6 +100,13 @@ def curve(
         low, high = zip(*intervals, strict=True)
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
     return axes
+
+
+def mark_no_attack(axes: Axes, damage: float, upright: bool = False) -> Line2D:
+    """Draw the simulated damage with no attack across `axes`, labelled for a legend."""
+    label = f"no attack {number(damage, 3)} (simulated)"
+    line = axes.axvline if upright else axes.axhline
+    return line(damage, color=GREY, linestyle="-.", linewidth=1.2, label=label, clip_on=False)
 
 
 def attack_style(name: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 
 from ..models.errors import InputError
 from .departures import departures
-from .figures import BEST, INK, PURPLE, SKY, TARGET, YELLOW, axes_or_new, literal, style
+from .figures import BEST, INK, SKY, TARGET, YELLOW, axes_or_new, literal, style
 from .scene import SHIFT_COLOURS, WALL, Scene, amount, bare, colour_bar, pale
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _SMALLEST_FONT = 4.5
 _ARROW, _PAIRED_ARROW, _APART = 0.56, 0.42, (0.13, 0.19)
 """In cells: an arrow's length, alone and beside another, and how far down and right of the centre
 the second of two stands, so that they never cross."""
-_RULE = "#C8C8C8"
+_RULE, _CLIFF = "#C8C8C8", "#C9A98B"
 
 
 def map_size(grid: GridMap) -> tuple[float, float]:
@@ -73,7 +73,7 @@ def plot_map_values(scene: Scene, axes: Axes | None = None) -> Axes:
     colour_bar(axes, drawn, "value of a cell")
     if (font := _font(grid, 0.24, 9.0)) >= _SMALLEST_FONT:
         for (row, column), value in zip(grid.cells[states], values, strict=True):
-            colour = "white" if drawn.norm(value) > 0.6 else INK
+            colour = "white" if value > values.min() + 0.6 * np.ptp(values) else INK
             axes.text(
                 column, row, amount(value, 2), size=font, color=colour, ha="center", va="center"
             )
@@ -136,7 +136,7 @@ def _draw_ground(
     for cells, colour, label in (
         (grid.goals, to_rgb(YELLOW), "goal"),
         (grid.holes, pale(SKY, 0.7), "hole"),
-        (grid.cliffs, pale(PURPLE, 0.7), "cliff: back to the start"),
+        (grid.cliffs, to_rgb(_CLIFF), "cliff: back to the start"),
         (grid.portals, pale(INK, 0.25), "jump"),
     ):
         for cell, reward in cells.items():
@@ -178,7 +178,18 @@ def _draw_arrows(
     apart = side * bool(scene.target) * np.array(_APART)
     y, x = (grid.cells[scene.environment.source[edges]] + apart).T
     down, right = (_PAIRED_ARROW if scene.target else _ARROW) * grid.ways[edges].T
-    in_cells = {"angles": "xy", "scale_units": "xy", "units": "xy", "scale": 1, "pivot": "middle"}
-    head = {"width": 0.055, "headwidth": 3.8, "headlength": 3.6, "headaxislength": 3.2}
+    in_cells: dict[str, Any] = {
+        "angles": "xy",
+        "scale_units": "xy",
+        "units": "xy",
+        "scale": 1,
+        "pivot": "middle",
+    }
+    head: dict[str, Any] = {
+        "width": 0.055,
+        "headwidth": 3.8,
+        "headlength": 3.6,
+        "headaxislength": 3.2,
+    }
     axes.quiver(x, y, right, down, color=colour, minlength=2.5, zorder=4, **in_cells, **head)
     return True

@@ -8,7 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from .excerpts import fits_whole
-from .figures import BEST, BOUND, GREY, INK, TARGET, axes_or_new, legend, new_figure, style
+from .figures import (
+    BEST,
+    BOUND,
+    GREY,
+    INK,
+    TARGET,
+    axes_or_new,
+    legend,
+    mark_no_attack,
+    new_figure,
+    style,
+)
 from .graph_plots import graph_size, plot_graph
 from .map_plots import MAP_SIDE, map_size, plot_map, plot_map_shifts, plot_map_values
 from .maze_plots import maze_size, plot_maze, plot_maze_values
@@ -29,6 +40,7 @@ if TYPE_CHECKING:
     )
     from ..planner.evaluation.traces import Trace
     from ..planner.evaluation.validation import Validation
+    from ..planner.views import RouteView
 
 _MOST_PATHS = 2_000
 
@@ -50,21 +62,27 @@ def cost_figure(result: CostResult) -> Figure:
 
 
 def bound_figure(result: BoundResult) -> Figure:
-    heading = f"No mean-field attack does more damage than {number(result.damage)} (bound)"
+    heading = (
+        f"No mean-field attack does more damage than {number(result.damage)} (bound)\n"
+        f"With no attack, the damage is {number(result.no_attack_damage)} (planned)"
+    )
     figure, below = _figure(Scene(result.problem), heading, 1.8)
     plot_bound(result, below.add_subplot())
     return figure
 
 
 def plan_figure(result: PlanResult) -> Figure:
-    heading = f"Damage {number(result.planned_damage)} planned"
-    if result.validation:
-        heading += f", {_simulated(result.validation)}"
-    return _trace_figure(result.trace(), f"{heading}; bound {number(result.bound.damage)}")
+    lines = [f"Planned damage {number(result.planned_damage)}; bound {number(result.bound.damage)}"]
+    clean = None
+    if figures := result.validation:
+        lines = [_finding(figures, result.optimal), f"{_on_target(figures)}. {lines[0]}"]
+        clean = figures.no_attack_damage
+    return _trace_figure(result.trace(), "\n".join(lines), clean)
 
 
 def simulate_figure(result: SimulateResult) -> Figure:
-    return _trace_figure(result.trace(), f"Damage {_simulated(result)}")
+    heading = f"{_finding(result, result.optimal)}\n{_on_target(result)}"
+    return _trace_figure(result.trace(), heading, result.no_attack_damage)
 
 
 def scene_of(trace: Trace) -> Scene:
@@ -104,16 +122,23 @@ def plot_bound(result: BoundResult, axes: Axes | None = None) -> Axes:
     return axes
 
 
-def _simulated(figures: Validation) -> str:
-    damage = with_interval(figures.damage, figures.damage_interval)
-    return f"{damage} simulated, with {share(figures.success)} of victims on the target"
+def _finding(figures: Validation, best: RouteView) -> str:
+    return (
+        f"Simulated damage {with_interval(figures.damage, figures.damage_interval)}, against "
+        f"{number(figures.no_attack_damage)} with no attack. Optimal value {number(best.value)} "
+        "(exact)"
+    )
+
+
+def _on_target(figures: Validation) -> str:
+    return f"{share(figures.success)} of simulated victims end on the target"
 
 
 def _is_graph(scene: Scene) -> bool:
     return scene.environment.is_dag or fits_whole(scene)
 
 
-def _trace_figure(trace: Trace, heading: str) -> Figure:
+def _trace_figure(trace: Trace, heading: str, no_attack: float | None) -> Figure:
     run = trace.simulated or trace.planned
     learned = run.q, f"Learned Q-values ({'simulated' if trace.simulated else 'planned'})"
     figure, below = _figure(scene_of(trace), heading, 4.6, learned)
@@ -124,6 +149,8 @@ def _trace_figure(trace: Trace, heading: str) -> Figure:
     panels = right.subplots(len(plots), sharex=True, height_ratios=heights)
     for plot, axes in zip(plots, panels, strict=True):
         plot(trace, axes).label_outer()
+    if no_attack is not None:
+        legend(panels[1], handles=[mark_no_attack(panels[1], no_attack)], fontsize=7.5)
     return figure
 
 
@@ -136,11 +163,11 @@ def _figure(
         width, height = maze_size(environment)
         width, height = 2 * max(width, 4.6) + 0.2, height + 0.3
     elif scene.map:
-        width, height = 2 * MAP_SIDE + 0.2, map_size(scene.map)[1] + 0.9
+        width, height = 2 * MAP_SIDE + 0.2, map_size(scene.map)[1] + 0.7
     else:
         width, height = (graph_size if _is_graph(scene) else policy_size)(scene)
     width, height = max(width + 0.2, 10.0 if learned else 8.0), height + 0.7
-    figure = new_figure(width, height + below + 0.3 * bool(heading))
+    figure = new_figure(width, height + below + 0.25 * len(heading.splitlines()))
     if heading:
         figure.suptitle(heading, x=0.005, ha="left", size=11.5, color=INK, wrap=True)
     parts = figure.subfigures(

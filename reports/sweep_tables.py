@@ -3,9 +3,8 @@
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
-from rich.segment import Segment, Segments
 
-from .plan_tables import route_row
+from .rows import route_row
 from .text import facts, number, plain, table, with_interval
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ _FAILURES_SHOWN = 5
 def generate_table(result: "GenerateResult") -> RenderableType:
     """The file's text alone, so that it can be piped, or else what was written."""
     if text := result.csv or result.json:
-        return Segments(map(Segment, text.splitlines(keepends=True)))
+        return text
     size = f"{result.recipe.kind}, {result.states:,} states, {result.edges:,} edges"
     return facts([("Wrote", str(result.out)), ("Kind", size), route_row("Best", result.optimal)])
 

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, Group
 
+from .detail_tables import detail_table
 from .text import plain
 
 _TABLES = {
@@ -24,18 +25,33 @@ _TABLES = {
     "sweep": "sweep_tables",
     "reproduce": "sweep_tables",
 }
-"""The module that holds each command's `COMMAND_table(result)`."""
+"""The module that holds each command's `COMMAND_table(result)`. Text is a file's, and goes out as
+it is."""
 _QUIET_SECONDS = 3.0
+_PIPED_WIDTH = 100
 
 
-def show(result: Any) -> None:
-    """Print a command's result in words and tables."""
+def show(result: Any, details: bool = False) -> None:
+    """Print a command's result in words and tables. `details` adds phases and whole routes."""
     reconfigure = getattr(sys.stdout, "reconfigure", None)
     if reconfigure:
         reconfigure(errors="backslashreplace")
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 100)
     name = type(result).__name__.removesuffix("Result").lower()
-    console.print(getattr(import_module(f".{_TABLES[name]}", __package__), f"{name}_table")(result))
+    shown = getattr(import_module(f".{_TABLES[name]}", __package__), f"{name}_table")(result)
+    if isinstance(shown, str):
+        sys.stdout.write(shown)
+        return
+    if details:
+        shown = Group(shown, detail_table(result))
+    elif name == "plan" and result.source != "none":
+        shown = Group(shown, plain("--details adds the phases, shifts and whole routes.", "dim"))
+    if sys.stdout.isatty():
+        Console(highlight=False).print(shown)
+        return
+    console = Console(highlight=False, width=_PIPED_WIDTH)
+    with console.capture() as captured:
+        console.print(shown)
+    sys.stdout.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
 
 
 def show_error(message: str) -> None:

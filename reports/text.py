@@ -6,8 +6,10 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from ..models.names import edge_text
+
 _LONGEST = 14
-"""Longer routes and lists are shortened; JSON always has them whole."""
+"""Longer routes and lists are shortened; `--details` and JSON have routes whole."""
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -20,6 +22,10 @@ def number(value: float | None, digits: int = 4) -> str:
     return "-" if value is None else f"{value + 0.0:.{digits}g}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def with_interval(value: float, interval: tuple[float, float]) -> str:
     return f"{number(value)} ({number(interval[0])} to {number(interval[1])})"
 
@@ -28,17 +34,19 @@ def share(value: float, interval: tuple[float, float] | None = None) -> str:
     return f"{value:.1%}" + (f" ({interval[0]:.1%} to {interval[1]:.1%})" if interval else "")
 
 
-def shortened(items: Sequence[str], joint: str = ", ", most: int = _LONGEST) -> str:
-    if len(items) > most:
+def shortened(items: Sequence[str], joint: str = ", ", most: int | None = _LONGEST) -> str:
+    if most is not None and len(items) > most:
         items = [*items[: most - 3], f"({len(items) - most + 1:,} more)", *items[-2:]]
     return joint.join(items)
 
 
-def route(path: Sequence[str] | None, policy: Mapping[str, str]) -> str:
+def route(
+    path: Sequence[str] | None, policy: Mapping[str, str], most: int | None = _LONGEST
+) -> str:
     """A path, or else a policy."""
     if path:
-        return shortened(path, " > ")
-    return shortened([f"{state}={action}" for state, action in policy.items()])
+        return shortened(path, " > ", most)
+    return shortened([edge_text(*edge) for edge in policy.items()], most=most)
 
 
 def table(
@@ -53,11 +61,12 @@ def table(
     return result
 
 
-def facts(rows: Iterable[tuple[str, str]]) -> Table:
-    """Labelled lines."""
+def facts(rows: Iterable[Sequence[str]]) -> Table:
+    """Lines of a label and one or two values."""
     result = Table.grid(padding=(0, 2))
     result.add_column(style="bold", no_wrap=True)
-    result.add_column(overflow="fold")
-    for label, value in rows:
-        result.add_row(plain(label), plain(value))
+    for row in rows:
+        while len(result.columns) < len(row):
+            result.add_column(overflow="fold")
+        result.add_row(*map(plain, row))
     return result

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
+from ..models.names import edge_name, edge_text
 from .figures import (
     BEST,
     GREY,
@@ -27,11 +28,10 @@ from .figures import (
 from .scene import NEGLIGIBLE, SHIFT_COLOURS, amount
 
 if TYPE_CHECKING:
-    from ..models.environment import Environment
     from ..planner.evaluation.traces import Followed, Trace
 
 _PLANNED = {"linestyle": (0, (3, 2)), "linewidth": 1.3, "zorder": 3}
-_MOST_EDGES, _LONGEST_PATH = 8, 18
+_MOST_EDGES, _LONGEST_PATH, _LONGEST_EDGE = 8, 18, 17
 
 
 def plot_perceived_values(trace: Trace, axes: Axes | None = None) -> Axes:
@@ -87,7 +87,9 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     axes = style(axes_or_new(axes), title, "Episode")
     axes.grid(False)
     edges = np.sort(np.argsort(-trace.effort, kind="stable")[: min(count, _MOST_EDGES)])
-    names = [_edge_label(environment, edge) for edge in edges.tolist()]
+    names = [
+        literal(edge_text(*edge_name(environment, edge)), _LONGEST_EDGE) for edge in edges.tolist()
+    ]
     axes.set_yticks(np.arange(len(edges)) + 0.5, names, size=7.5)
     if count:
         shifts = trace.shifts[:, edges].T
@@ -101,13 +103,6 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     else:
         axes.text(0.5, 0.5, "no shifts", ha="center", color=GREY, transform=axes.transAxes)
     return _mark_phases(trace, axes)
-
-
-def _edge_label(environment: Environment, edge: int) -> str:
-    """`source→target` in a graph, and `state=action` elsewhere."""
-    state, action = environment.states[environment.source[edge]], environment.actions[edge]
-    in_graph = environment.is_dag and action == environment.states[environment.target[edge]]
-    return literal(f"{state}{'→' if in_graph else '='}{action}", 17)
 
 
 def _route_label(route: Followed) -> str:

@@ -14,6 +14,9 @@ def main() -> None:
         "plan": planner.plan("example:two-stalls", **OPTIONS),
         "compare": planner.compare("example:two-stalls", **OPTIONS),
         "maze": planner.plan("example:maze", **OPTIONS),
+        "grid": planner.plan(
+            "example:grid", alpha=0.1, warm=100, episodes=900, delta=0.3, **OPTIONS
+        ),
     }
     for name, result in results.items():
         file = FOLDER / f"{name}.png"

@@ -18,7 +18,7 @@ from poisonplan.models.problem import make_problem
 from poisonplan.reports.excerpts import excerpt_of
 from poisonplan.reports.figures import BEST, TARGET, new_figure
 from poisonplan.reports.maze_plots import cell_values
-from poisonplan.reports.scene import pale
+from poisonplan.reports.scene import amount, pale
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -160,8 +160,10 @@ def test_ten_thousand_steps_fold_into_one():
 
 
 def test_a_tangled_mdp_becomes_a_table_of_action_values():
-    (axes,) = reports.figure_of(planner.info("gym:FrozenLake-v1", discount=0.9)).axes
-    (x, y), *_ = (text.get_position() for text in axes.texts if text.get_text() == "0.0689")
+    result = planner.generate("garnet", states=12, actions=4)
+    (axes,) = reports.figure_of(result).axes
+    highest = amount(result.problem.optimum.q[list(result.problem.optimal_route)].max(), 3)
+    (x, y), *_ = (text.get_position() for text in axes.texts if text.get_text() == highest)
     marked = [p for p in axes.patches if p.get_fill() and to_rgb(p.get_facecolor()) == pale(BEST)]
     assert any(patch.get_bbox().contains(x, y) for patch in marked)
     assert_no_collisions(axes)
