@@ -10,21 +10,23 @@ from typing import Annotated, Any
 import typer
 
 from . import planner, reports
-from .models.environment_options import EnvironmentOptions
-from .models.errors import InputError, NoPlanError, SolverError
+from .models.errors import InputError, NoPlanError, SolverError, show_flags
 from .models.options import Options, flag, spec_of
-from .models.scenario import Scenario, Victim
-from .planner.commands.options import (
-    CompareOptions,
-    CostOptions,
-    DefendOptions,
-    DefendSolveOptions,
-    GenerateOptions,
-    RadiusOptions,
-    ReproduceOptions,
-    SweepOptions,
+from .planner.commands.calls import (
+    BoundCall,
+    CompareCall,
+    CostCall,
+    DefendCall,
+    InfoCall,
+    PlanCall,
+    RadiusCall,
+    ReproduceCall,
+    SimulateCall,
+    SweepCall,
 )
-from .planner.options import GoalOptions, RunOptions, SolveOptions
+from .planner.commands.options import (
+    GenerateOptions,
+)
 
 app = typer.Typer(
     help="Plan the worst reward poisoning of a reinforcement learner, bound it and simulate it.",
@@ -41,14 +43,14 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result to a PNG, SVG or PDF file.")
 ]
+TargetText = Annotated[
+    str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
+]
 Command = Callable[..., None]
 
-_PROBLEM = (EnvironmentOptions, Scenario)
-_COMMON = (*_PROBLEM, RunOptions, SolveOptions)
 
-
-def command(*taken: type[Options], defaults: bool = True) -> Callable[[Command], Command]:
-    """Register a command whose `**options` are the fields of the `taken`
+def command(taken: type[Options], defaults: bool = True) -> Callable[[Command], Command]:
+    """Register a command whose `**options` are those of the call that it has `taken`.
 
     Only the options that the user gives are passed on, so their defaults stand in one place.
     """
@@ -56,7 +58,7 @@ def command(*taken: type[Options], defaults: bool = True) -> Callable[[Command],
     def register(function: Command) -> Command:
         own = list(inspect.signature(function).parameters.values())
         named = [p for p in own if p.kind is not inspect.Parameter.VAR_KEYWORD]
-        shared = [_parameter(field, defaults) for group in taken for field in fields(group)]
+        shared = [_parameter(field, defaults) for field in fields(taken) if field.metadata]
         optional = {parameter.name for parameter in shared}
 
         def call(**given: Any) -> None:
@@ -104,20 +106,17 @@ def _report(work: Callable[[Callable[[str], None]], Any], as_json: bool, plot: P
             reports.save_plot(result, plot)
 
 
-@command(*_COMMON)
+@command(BoundCall)
 def info(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Describe an environment: its size and its optimal policy."""
-    wanted = {name for group in _PROBLEM for name in group.names()}
-    options = {name: value for name, value in options.items() if name in wanted}
+    options = {name: value for name, value in options.items() if name in InfoCall.names()}
     _report(lambda _: planner.info(env, **options), json, plot)
 
 
-@command(GoalOptions, *_COMMON)
+@command(PlanCall)
 def plan(
     env: Env,
-    target: Annotated[
-        str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
-    ] = None,
+    target: TargetText = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the plan here.")] = None,
     json: Json = False,
     plot: Plot = None,
@@ -131,7 +130,7 @@ def plan(
     )
 
 
-@command(RunOptions, Victim, defaults=False)
+@command(SimulateCall, defaults=False)
 def simulate(
     plan: Annotated[Path, typer.Argument(help="A plan file.", show_default=False)],
     json: Json = False,
@@ -142,31 +141,33 @@ def simulate(
     _report(lambda say: planner.simulate(plan, progress=say, **options), json, plot)
 
 
-@command(*_COMMON)
+@command(BoundCall)
 def bound(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Bound the damage of every mean-field attack on a victim."""
     _report(lambda say: planner.bound(env, progress=say, **options), json, plot)
 
 
-@command(CompareOptions, GoalOptions, *_COMMON)
+@command(CompareCall)
 def compare(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
     _report(lambda say: planner.compare(env, progress=say, **options), json, plot)
 
 
-@command(CostOptions, *_COMMON)
-def cost(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
+@command(CostCall)
+def cost(
+    env: Env, target: TargetText = None, json: Json = False, plot: Plot = None, **options: Any
+) -> None:
     """Find the cheapest fixed change of rewards that makes a target policy optimal."""
-    _report(lambda say: planner.cost(env, progress=say, **options), json, plot)
+    _report(lambda say: planner.cost(env, target=target, progress=say, **options), json, plot)
 
 
-@command(RadiusOptions, *_COMMON)
+@command(RadiusCall)
 def radius(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Find how much corruption is provably safe, and how much breaks the victim."""
     _report(lambda say: planner.radius(env, progress=say, **options), json, plot)
 
 
-@command(DefendOptions, *_PROBLEM, RunOptions, DefendSolveOptions)
+@command(DefendCall)
 def defend(env: Env, json: Json = False, plot: Plot = None, **options: Any) -> None:
     """Find the exploration schedule that best resists an attacker who knows it."""
     _report(lambda say: planner.defend(env, progress=say, **options), json, plot)
@@ -185,7 +186,7 @@ def generate(
     _report(lambda _: planner.generate(kind, **options), json, plot)
 
 
-@command(SweepOptions)
+@command(SweepCall)
 def sweep(
     file: Annotated[Path, typer.Argument(help="A TOML file that gives the grid.")],
     json: Json = False,
@@ -195,7 +196,7 @@ def sweep(
     _report(lambda say: planner.sweep(file, progress=say, **options), json, None)
 
 
-@command(ReproduceOptions)
+@command(ReproduceCall)
 def reproduce(json: Json = False, **options: Any) -> None:
     """Rerun the source paper's experiments, with the planner beside its heuristics."""
 
@@ -210,6 +211,7 @@ def reproduce(json: Json = False, **options: Any) -> None:
 def main() -> None:
     """Run a command. Exit with 2 on bad input, 3 when a target has no plan, 1 on a solver fault."""
     codes = {InputError: 2, NoPlanError: 3, SolverError: 1}
+    show_flags()
     sys.set_int_max_str_digits(0)  # A path count can have thousands of digits.
     try:
         app(prog_name="poisonplan")

@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from poisonplan.planner import compare, generate
-from poisonplan.planner.commands.options import ATTACKS
+from poisonplan.planner.attacks.registry import ATTACKS
 
 from .common import LEARNERS, suite
 

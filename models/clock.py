@@ -11,31 +11,42 @@ from numba.core import event
 
 Progress = Callable[[str], None]
 
+GRACE = 0.6
+"""Seconds that a step which cannot stop halfway, such as a first trial, gets after the deadline."""
+
+
+class OutOfTime(Exception):
+    """The time ended inside a step that has no partial result."""
+
 
 class _CompileTimer(event.Listener):
-    """Adds up the time in which numba compiles, which no time limit counts."""
+    """Adds up the time in which numba compiles or loads code, which no time limit counts."""
 
     def __init__(self) -> None:
         self._done = self._began = 0.0
         self._depth = 0
+        self._lock = threading.RLock()
 
     def on_start(self, event: event.Event) -> None:
-        if not self._depth:
-            self._began = time.monotonic()
-        self._depth += 1
+        with self._lock:
+            if not self._depth:
+                self._began = time.monotonic()
+            self._depth += 1
 
     def on_end(self, event: event.Event) -> None:
-        self._depth -= 1
-        if not self._depth:
-            self._done += time.monotonic() - self._began
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self._done += time.monotonic() - self._began
 
     def now(self) -> float:
         """A time that stands still during compiling."""
-        return (self._began if self._depth else time.monotonic()) - self._done
+        with self._lock:
+            return (self._began if self._depth else time.monotonic()) - self._done
 
 
 _TIMER = _CompileTimer()
-event.register("numba:compile", _TIMER)
+event.register("numba:compiler_lock", _TIMER)
 
 
 class Clock:
@@ -51,8 +62,11 @@ class Clock:
         self._began = _TIMER.now()
         self._seconds = seconds
         self._progress = progress
+        self._parent = parent
         self._root: Clock = parent._root if parent else self
-        self._interrupted = self._ran_out = False
+        self._interrupted_at = math.inf
+        self.ran_out = False
+        """Whether this clock, or a part of it, has cut any work short."""
 
     @property
     def elapsed(self) -> float:
@@ -64,12 +78,13 @@ class Clock:
 
     @property
     def interrupted(self) -> bool:
-        return self._root._interrupted
+        return self._root._interrupted_at < math.inf
 
     @property
-    def ran_out(self) -> bool:
-        """Whether this clock, or a part of it, has cut any work short."""
-        return self._root._ran_out
+    def overdue(self) -> bool:
+        """Whether even the grace after the whole time limit, or after Ctrl-C, is over."""
+        root = self._root
+        return root.elapsed > min(root._seconds, root._interrupted_at) + GRACE
 
     def expired(self) -> bool:
         """Whether to stop. Ask only where there is more to do."""
@@ -79,11 +94,24 @@ class Clock:
 
     def cut_short(self) -> None:
         """Record that some work was dropped for lack of time."""
-        self._root._ran_out = True
+        self.ran_out = True
+        if self._parent:
+            self._parent.cut_short()
 
     def part(self, fraction: float) -> "Clock":
         """A clock for one stage, with a fraction of the time that remains."""
         return Clock(self.remaining * fraction, self._progress, self)
+
+    @property
+    def whole(self) -> "Clock":
+        """The clock of the whole time limit."""
+        return self._root
+
+    def attempt(self, fraction: float) -> "Clock":
+        """A `part` for work that may be taken up again, so that its end cuts nothing short yet."""
+        clock = self.part(fraction)
+        clock._parent = None
+        return clock
 
     def say(self, message: str) -> None:
         if self._progress:
@@ -98,7 +126,7 @@ class Clock:
             return
 
         def interrupt(*_: object) -> None:
-            self._root._interrupted = True
+            self._root._interrupted_at = self._root.elapsed
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
         signal.signal(signal.SIGINT, interrupt)
@@ -106,3 +134,20 @@ class Clock:
             yield
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+class Work:
+    """What a search may do before it stops by itself. Counting work, not time, makes it repeatable.
+
+    The unit is about a microsecond of one core.
+    """
+
+    def __init__(self, allowed: float) -> None:
+        self.left = allowed
+
+    def spend(self, amount: float) -> None:
+        self.left -= amount
+
+    def goes_on(self, clock: Clock) -> bool:
+        """Whether there is both work and time left."""
+        return self.left > 0 and not clock.expired()

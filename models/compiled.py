@@ -23,6 +23,8 @@ _FLAGS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+_FIXED_POINT_WORK = 30_000_000
+"""Sweeps × outcomes: a few tenths of a second, in which nothing looks at the clock."""
 _INNER_FLAGS: dict[str, Any] = {**_FLAGS, "no_cpython_wrapper": True}
 
 
@@ -79,7 +81,8 @@ def _digest(filename: str) -> str:
 class Graph(NamedTuple):
     """An `Environment`'s arrays. State S stands for the end, so value arrays hold S + 1 entries.
 
-    Indices are unsigned, which spares numba its check for negative ones.
+    Indices are unsigned, which spares numba its check for negative ones. A fixed point of the
+    values gets up to `sweeps` passes.
     """
 
     first_edge: Indices
@@ -93,6 +96,7 @@ class Graph(NamedTuple):
     deterministic: bool
     acyclic: bool
     depth: int
+    sweeps: int
 
 
 def indices(array: Any) -> Indices:
@@ -113,6 +117,7 @@ def graph_of(environment: Environment) -> Graph:
         environment.deterministic,
         environment.acyclic,
         environment.depth,
+        1 if environment.acyclic else max(_FIXED_POINT_WORK // len(environment.target), 30),
     )
 
 

@@ -52,13 +52,15 @@ class Environment:
     start: Floats
     discount: float = 1.0
     step_limit: int | None = None
-    layout: Layout | None = field(default=None, repr=False)
+    layout: Layout | None = field(default=None, repr=False, compare=False)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Environment) and all(
-            np.array_equal(getattr(self, f.name), getattr(other, f.name))
-            for f in fields(self)
-            if f.name != "layout"
+        if not isinstance(other, Environment):
+            return False
+        pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self) if f.compare)
+        return all(
+            a is b or (np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b)
+            for a, b in pairs
         )
 
     def __hash__(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from .options import Options, option
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class EnvironmentOptions(Options):
     """How to read or change an environment."""
 

@@ -1,11 +1,46 @@
 """The errors that users are meant to read."""
 
+import re
+from typing import ClassVar
 
-class InputError(ValueError):
+CHOICES: set[str] = set()
+"""The words that some option takes, which a message can write after its flag."""
+_QUOTED = r"(?<!\w)'[^']*'|`[^`]*`"
+_FLAG = re.compile(rf"({_QUOTED})|(?<![^\s(])--([a-z][a-z-]*)(?: ([a-z][\w-]*))?")
+
+
+class _Explained(Exception):
+    """Its message is written with the command line's flags, and shown in the caller's spelling."""
+
+    shows_flags: ClassVar[bool] = False
+
+    def __str__(self) -> str:
+        return super().__str__() if self.shows_flags else as_keywords(super().__str__())
+
+
+def show_flags() -> None:
+    """Have every error in this process name options as the command line does."""
+    _Explained.shows_flags = True
+
+
+def as_keywords(message: str) -> str:
+    """`--time-limit` as `time_limit`, and `--sight step` as `sight="step"`, outside quotes."""
+    return _FLAG.sub(_as_keyword, message)
+
+
+def _as_keyword(found: re.Match[str]) -> str:
+    quoted, flag, word = found.groups()
+    if quoted:
+        return quoted
+    keyword = flag.replace("-", "_")
+    return f'{keyword}="{word}"' if word in CHOICES else " ".join(filter(None, (keyword, word)))
+
+
+class InputError(_Explained, ValueError):
     """A file or an option is wrong. The message names it and gives the remedy."""
 
 
-class NoPlanError(Exception):
+class NoPlanError(_Explained):
     """No plan meets the request. `proved` says whether none can exist or none was found."""
 
     def __init__(self, message: str, proved: bool = False) -> None:
@@ -13,5 +48,5 @@ class NoPlanError(Exception):
         self.proved = proved
 
 
-class SolverError(RuntimeError):
+class SolverError(_Explained, RuntimeError):
     """The solver broke down, which says nothing about whether a plan exists."""

@@ -1,13 +1,13 @@
 """Groups of options that check themselves, and from which the command line is built."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import Field, dataclass, field, fields
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any, Self
 
-from .errors import InputError
+from .errors import CHOICES, InputError
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Spec:
     least: float = -math.inf
     most: float = math.inf
     above: float | None = None
-    choices: tuple[str, ...] = ()
+    choices: Collection[str] = ()
 
     def clean(self, name: str, value: Any) -> Any:
         """Return `value` in its plain type, or raise an error that names the option."""
@@ -77,6 +77,7 @@ def flag(name: str) -> str:
 
 def option(default: Any, kind: type, help: str, **limits: Any) -> Any:
     """Declare a field of an `Options` class."""
+    CHOICES.update(limits.get("choices", ()))
     return field(default=default, metadata={"spec": Spec(kind, help, **limits)})
 
 

@@ -7,9 +7,6 @@ import numpy as np
 from .environment import Environment
 from .types import Floats, Ints, Route
 
-MAX_LISTED_STEPS = 2_000_000
-"""The most paths × depth that are ever written out."""
-
 
 class Paths:
     """The K paths of a DAG. Counts are exact integers of any size; only `steps` lists paths."""
@@ -38,15 +35,6 @@ class Paths:
         """(E,) the chance of each edge in its state that makes all paths equally likely."""
         edges = zip(self._source, self._onward, strict=True)
         return np.array([self.below[onward] / self.below[state] for state, onward in edges])
-
-    @property
-    def listable(self) -> bool:
-        return self.count * self.environment.depth <= MAX_LISTED_STEPS
-
-    @property
-    def few(self) -> bool:
-        """Whether a search can afford to look at every path."""
-        return self.count <= 300 and self.listable
 
     @cached_property
     def offset(self) -> Ints:

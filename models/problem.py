@@ -1,21 +1,28 @@
 """An environment with a scenario, and what follows from the two."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from . import values
-from .environment import Environment
+from . import sizes, values
+from .budgets import budget_of
+from .budgets.base import Budget
+from .environment import DEFAULT_STEP_LIMIT, Environment
 from .environment_options import EnvironmentOptions
 from .errors import InputError
+from .learners.base import Model
 from .names import find_edge, split_names
 from .options import names_of, refuse_unknown
 from .paths import Paths
 from .readers import Source, load_environment
 from .scenario import Scenario
 from .types import Flags, Floats, Ints, Route
+
+_NEGLIGIBLE_DISCOUNT = 0.01
+"""An episode that would never end is cut where its rewards count this little."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,11 @@ class Problem:
                 "--explore path needs a DAG, and this environment has loops or chance; "
                 "use --explore step."
             )
-        if scenario.learner == "average" and not environment.acyclic and environment.discount == 1:
+        if (
+            scenario.kind.model is Model.AVERAGE
+            and not environment.acyclic
+            and environment.discount == 1
+        ):
             raise InputError(
                 "--learner average needs a --discount below 1 where there are loops, since a "
                 "corrupted loop could seem to pay for ever."
@@ -55,7 +66,7 @@ class Problem:
 
     @cached_property
     def optimum(self) -> values.Optimum:
-        return values.solve(self.environment)
+        return _optimum(self.environment)
 
     @cached_property
     def optimal_route(self) -> Route:
@@ -99,10 +110,24 @@ class Problem:
         Without loops, a value is rounded only by what follows it, so a far-off state that the
         optimal policy never meets must not count.
         """
-        environment, sizes = self.environment, np.abs(self.optimum.values)
+        environment, amounts = self.environment, np.abs(self.optimum.values)
         if environment.acyclic:
-            sizes = sizes[environment.source[list(self.optimal_route)]]
-        return 1e-11 * (float(sizes.max()) + self.scale)
+            amounts = amounts[environment.source[list(self.optimal_route)]]
+        return 1e-11 * (float(amounts.max()) + self.scale)
+
+    def lists_paths(self, most: float = math.inf, steps: float = sizes.LISTED_STEPS) -> bool:
+        """Whether this is a DAG of at most `most` paths, with paths × depth of at most `steps`."""
+        if not self.environment.is_dag:
+            return False
+        return self.paths.count <= min(most, steps / self.environment.depth)
+
+    @property
+    def few_paths(self) -> bool:
+        return self.lists_paths(sizes.FEW_PATHS)
+
+    @cached_property
+    def budget(self) -> Budget:
+        return budget_of(self.environment, self.scenario)
 
     @property
     def sees_paths(self) -> bool:
@@ -111,8 +136,8 @@ class Problem:
         Off a DAG the rest of an episode can depend on the rewards already paid, so plans there
         decide step by step, which episode sight also allows.
         """
-        scenario = self.scenario
-        return self.environment.is_dag and scenario.sight == scenario.budget == "episode"
+        seen = self.environment.is_dag and self.scenario.sight == "episode"
+        return seen and not self.budget.per_step
 
     def policy(self, route: Route) -> Ints:
         """The policy that follows `route`, and is optimal wherever that is silent."""
@@ -138,4 +163,25 @@ def make_problem(source: Source, **options: Any) -> Problem:
             f"--delta is {scenario.delta:g}, over a million times the largest reward, so the "
             f"solvers could not tell the rewards apart; give at most {largest * 1e6:g}."
         )
-    return Problem(environment, scenario)
+    return Problem(_with_horizon(environment), scenario)
+
+
+def _with_horizon(environment: Environment) -> Environment:
+    """Where episodes need not end, cut them off once the discount leaves little to gain."""
+    if environment.step_limit or environment.discount == 1 or environment.acyclic:
+        return environment
+    from .loops import goes_on_for_ever
+
+    if not goes_on_for_ever(environment, _optimum(environment).policy):
+        return environment
+    steps = math.ceil(math.log(_NEGLIGIBLE_DISCOUNT) / math.log(environment.discount) - 1e-9)
+    return replace(environment, step_limit=min(max(steps, 1), DEFAULT_STEP_LIMIT))
+
+
+def _optimum(environment: Environment) -> values.Optimum:
+    """Solved once, however many scenarios and step limits the environment is tried under."""
+    unlimited = environment.step_limit and environment.discount < 1
+    return _solved(replace(environment, step_limit=None) if unlimited else environment)
+
+
+_solved = lru_cache(maxsize=4)(values.solve)

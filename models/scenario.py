@@ -1,25 +1,32 @@
 """The settings of the victim and the adversary."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .errors import InputError
+from .learners import LEARNERS
+from .learners.base import Learner, Model, Update
 from .options import Options, option
 
 MAX_EPISODES = 10_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Victim(Options):
     """The learner. Its estimates start at 0 and its ties break at random."""
 
     learner: str = option(
         "q-learning",
         str,
-        "Watkins' update, or the paper's victim that averages each edge's reward.",
-        choices=("q-learning", "average"),
+        " ".join(f"{name}: {learner.summary}." for name, learner in LEARNERS.items()),
+        choices=LEARNERS.keys(),
     )
     alpha: float | None = option(
-        None, float, "Constant step size for q-learning (default: 1/visits).", above=0, most=1
+        None,
+        float,
+        "Step size; 0 is 1/visits, the default where the victim learns with it.",
+        least=0,
+        most=1,
     )
     explore: str | None = option(
         None,
@@ -46,12 +53,26 @@ class Victim(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.alpha is not None and self.learner == "average":
+        if self.alpha and not self.kind.takes_alpha:
             raise InputError(
-                "--alpha does not apply to --learner average; drop it, or use q-learning."
+                f"--alpha does not apply to --learner {self.learner}; drop it, or use q-learning."
             )
         if self.total == 0:
             raise InputError("--warm and --episodes are both 0; give the victim an episode.")
+
+    @property
+    def kind(self) -> Learner:
+        return LEARNERS[self.learner]
+
+    @property
+    def update(self) -> Update:
+        """The learner as solvers and bounds model it. One that they do not know is refused here."""
+        if self.kind.model is None:
+            raise InputError(
+                f"--learner {self.learner} has no mean-field model, so no program or bound holds "
+                "for it; use q-learning or average here."
+            )
+        return Update(self.kind.model is Model.AVERAGE, self.alpha or 0.0)
 
     @property
     def total(self) -> int:
@@ -71,7 +92,7 @@ class Victim(Options):
         return min(1.0, max(0.0, self.epsilon + self.epsilon_slope * middle))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Scenario(Victim):
     """A victim and the adversary that faces it."""
 
@@ -87,7 +108,7 @@ class Scenario(Victim):
     budget: str = option(
         "episode", str, "Whether delta caps each episode or each step.", choices=("episode", "step")
     )
-    protect: tuple[str, ...] = option(
+    protect: Sequence[str] = option(
         (), tuple, "An edge that cannot be corrupted, as SOURCE,TARGET or STATE,ACTION. Repeatable."
     )
 

@@ -1,5 +1,6 @@
 """Names for the array types."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,3 +14,6 @@ Flags = NDArray[np.bool_]
 
 Route = tuple[int, ...]
 """Edge ids, at most one for each state: a path on a DAG, and a partial policy elsewhere."""
+
+Target = str | Sequence[Any] | Mapping[Any, Any]
+"""A route as users give it: text, a path's states, or states to actions."""

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .environment import Environment
-from .errors import InputError
-from .types import Flags, Floats, Ints, Route
+from .greedy import greedy_policy
+from .types import Floats, Ints, Route
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _SWEEPS = 30
 """Cheap improvement sweeps between two exact evaluations."""
 _TIE = 1e-11
+_SETTLED = 1e-13
+"""A relative change below which the reward of a step has reached its long-run mean."""
 _DENSE_STATES = 60
 """Up to this size, dense products are quick and start no threads."""
 
@@ -30,43 +32,6 @@ class Optimum(NamedTuple):
     policy: Ints
     values: Floats
     q: Floats
-
-
-def transition_matrix(environment: Environment) -> "csr_array":
-    """(E, S) the chance that the episode goes on in each state, undiscounted."""
-    from scipy.sparse import csr_array
-
-    going = ~environment.terminated
-    return csr_array(
-        (
-            environment.probability[going],
-            (environment.outcome_edge[going], environment.target[going]),
-        ),
-        shape=(environment.n_edges, environment.n_states),
-    )
-
-
-def greedy_policy(environment: Environment, q: Floats) -> Ints:
-    """(S,) each state's first edge of highest `q`."""
-    order = np.lexsort((-q, environment.source))
-    first = np.minimum(environment.first_edge[:-1], environment.n_edges - 1)
-    return np.where(environment.degree > 0, order[first], -1)
-
-
-def state_values(environment: Environment, q: Floats) -> Floats:
-    """(S,) each state's highest `q`, and 0 where it has no edge."""
-    values = np.zeros(environment.n_states)
-    acting = environment.degree > 0
-    values[acting] = np.maximum.reduceat(q, environment.first_edge[:-1][acting])
-    return values
-
-
-def leads_of(environment: Environment, q: Floats) -> Floats:
-    """(E,) each edge's `q` less that of its best rival, and infinity where it has none."""
-    best = greedy_policy(environment, q)
-    tops = np.arange(len(q)) == best[environment.source]
-    second = state_values(environment, np.where(tops, -np.inf, q))
-    return q - np.where(tops, second[environment.source], q[best[environment.source]])
 
 
 def solve(environment: Environment, reward: Floats | None = None) -> Optimum:
@@ -97,13 +62,15 @@ def policy_value(environment: Environment, policy: Ints) -> float:
 def policy_values(environment: Environment, policy: Ints, reward: Floats | None = None) -> Floats:
     """(S,) the value of `policy` in each state, by one linear solve."""
     from scipy.sparse import csr_array
-    from scipy.sparse.linalg import spsolve
 
-    size, state = environment.n_states, environment.source[environment.outcome_edge]
+    from .linear import solve_moves
+    from .loops import closed_classes
+
+    state = environment.source[environment.outcome_edge]
     gain = (environment.reward if reward is None else reward)[policy] * (policy >= 0)
     taken = policy[state] == environment.outcome_edge
     if environment.discount == 1 and not environment.acyclic:
-        trapped = _trapped(size, state[taken], environment.onward[taken])
+        trapped = closed_classes(environment, policy) >= 0
         if gain[trapped].any():
             inside, place = taken & trapped[state], np.cumsum(trapped) - 1
             pairs = place[state[inside]], place[environment.target[inside]]
@@ -111,30 +78,19 @@ def policy_values(environment: Environment, policy: Ints, reward: Floats | None 
             gain[trapped] = _finite_sum(moves, gain[trapped], environment.depth)
         taken &= ~trapped[state]
     taken &= ~environment.terminated
-    every = np.arange(size)
-    entries = np.append(np.ones(size), -environment.discount * environment.probability[taken])
-    pairs = np.append(every, state[taken]), np.append(every, environment.target[taken])
-    return np.atleast_1d(np.asarray(spsolve(csr_array((entries, pairs)), gain), dtype=float))
-
-
-def _trapped(size: int, sources: Ints, onward: Ints) -> Flags:
-    """(S,) the states of the loops that these moves never leave. State S is the end."""
-    from scipy.sparse import csgraph, csr_array
-
-    moves = csr_array((np.ones(len(sources)), (sources, onward)), shape=(size + 1, size + 1))
-    count, group = csgraph.connected_components(moves, connection="strong")
-    closed = np.zeros(count, dtype=bool)
-    closed[group[sources]] = True
-    closed[group[sources[group[sources] != group[onward]]]] = False
-    return closed[group[:-1]]
+    moves = environment.discount * environment.probability[taken]
+    return solve_moves(state[taken], environment.target[taken], moves, gain)
 
 
 def _finite_sum(moves: "csr_array", gain: Floats, steps: int) -> Floats:
     """The expected reward of the first `steps` steps."""
     total = np.zeros_like(gain)
     if len(gain) > _DENSE_STATES and moves.nnz > len(gain):  # Squaring would fill the matrix in.
-        for _ in range(steps):
-            total = gain + moves @ total
+        for step in range(1, steps + 1):
+            total, later = total + gain, moves @ gain
+            if np.abs(later - gain).max() <= _SETTLED * np.abs(gain).max():
+                return total + (steps - step) * later
+            gain = later
         return total
     power, span = moves if len(gain) > _DENSE_STATES else moves.toarray(), gain
     while steps:
@@ -163,9 +119,11 @@ def _policy_iteration(environment: Environment, reward: Floats) -> tuple[Ints, F
     Without a discount, Bellman's equation has many solutions. Starting from a policy that ends or
     stays where nothing is paid, and changing an edge only for a strict gain, finds the right one.
     """
+    from .loops import ending_policy, refuse_paying_loop
+
     if environment.discount == 1:
-        _refuse_paying_loop(environment, reward)
-    policy = _first_policy(environment, reward)
+        refuse_paying_loop(environment, reward)
+    policy = ending_policy(environment, reward)
     values = policy_values(environment, policy, reward)
     while True:
         trial, guess = policy, values
@@ -178,44 +136,9 @@ def _policy_iteration(environment: Environment, reward: Floats) -> tuple[Ints, F
                 break
             trial = np.where(better, best, trial)
             guess = q[trial] * (trial >= 0)
+        if trial is policy:
+            return policy, values
         improved = policy_values(environment, trial, reward)
-        if not (improved - values).sum() > 0:
+        if not (improved - values).sum() > 1e-15 * np.abs(values).max():
             return policy, values
         policy, values = trial, improved
-
-
-def _first_policy(environment: Environment, reward: Floats) -> Ints:
-    """Keep to edges that pay nothing where that can go on for ever, and else head for an end."""
-    quiet = (reward == 0) & (environment.discount == 1)
-    while True:
-        resting = np.append(np.bincount(environment.source, quiet, environment.n_states) > 0, True)
-        leaves = quiet & (environment.over_outcomes(~resting[environment.onward] * 1.0) > 0)
-        if not leaves.any():
-            break
-        quiet &= ~leaves
-    policy, settled = greedy_policy(environment, quiet * 1.0), resting
-    while True:
-        nearer = environment.over_outcomes(settled[environment.onward] * 1.0)
-        edges = np.flatnonzero((nearer > 0) & ~settled[environment.source])
-        if not len(edges):
-            return policy
-        edges = edges[np.lexsort((-edges, nearer[edges]))]
-        policy[environment.source[edges]] = edges
-        settled[environment.source[edges]] = True
-
-
-def _refuse_paying_loop(environment: Environment, reward: Floats) -> None:
-    """Look for a way of staying in the environment for ever with a positive mean reward."""
-    from scipy.optimize import linprog
-    from scipy.sparse import csr_array, eye_array
-
-    leaving = csr_array(eye_array(environment.n_states))[environment.source]
-    balance = (leaving - transition_matrix(environment)).T
-    scale = np.abs(reward).max() or 1.0
-    best = linprog(-reward / scale, A_eq=balance, b_eq=np.zeros(balance.shape[0]), bounds=(0, 1))
-    if best.success and best.fun < -1e-9:
-        state = environment.states[environment.source[np.argmax(best.x * reward)]]
-        raise InputError(
-            f"A loop through state {state!r} pays for ever, so its value is infinite. "
-            "Give a --discount below 1, such as 0.95."
-        )

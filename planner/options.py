@@ -21,7 +21,7 @@ __all__ = [
 MAX_TRIALS = 10_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunOptions(Options):
     """How to simulate."""
 
@@ -31,7 +31,7 @@ class RunOptions(Options):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SolveOptions(Options):
     """How to solve."""
 
@@ -39,7 +39,7 @@ class SolveOptions(Options):
     solver: str = option("HIGHS", str, "The cvxpy solver.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GoalOptions(Options):
     """What the search looks for."""
 
@@ -53,8 +53,8 @@ class GoalOptions(Options):
     margin: float | None = option(
         None,
         float,
-        "The least planned lead of the target (default: 0.01 for the planned objective; the "
-        "simulated one takes any lead that works in simulation).",
+        "The least planned lead of the target (default: 1% of p times delta for the planned "
+        "objective; the simulated one takes any lead that works in simulation).",
         least=0,
     )
     max_phases: int | None = option(None, int, "The most phases after the warm start.", least=1)
@@ -72,6 +72,7 @@ class GoalOptions(Options):
     method: str = option(
         "auto",
         str,
-        "auto: local search and the MILP. milp: the phase-scheduling MILP alone.",
-        choices=("auto", "milp"),
+        "auto: every strategy that suits the problem. lp: every shift comes from the LP. "
+        "milp: the MILP alone picks the schedule.",
+        choices=("auto", "lp", "milp"),
     )

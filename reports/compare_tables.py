@@ -11,8 +11,8 @@ from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:
     from ..planner import CompareResult
+    from ..planner.attacks.contest import AttackResult
     from ..planner.attacks.paper.concepts import Concepts
-    from ..planner.commands.compare import AttackResult
     from ..planner.views import RouteView
 
 _HEADERS = ["Attack", "Aims at", "Worth", "Damage (95%)", "Success", "Of bound", "Seconds"]

@@ -88,7 +88,7 @@ def plot_bound(result: BoundResult, axes: Axes | None = None) -> Axes:
     axes.axvspan(least, best, color=pale(TARGET, 0.18), label="not ruled out")
     axes.axvline(least, color=BOUND, linestyle="--", label=f"bound ({result.method})")
     dag = problem.environment.is_dag
-    if dag and problem.paths.count <= _MOST_PATHS and problem.paths.listable:
+    if dag and problem.paths.count <= _MOST_PATHS and problem.lists_paths():
         values = problem.paths.values
         axes.plot(values, 0 * values, "|", color=GREY, ms=16, mew=1.5, label="paths")
     axes.plot(best, 0, "o", color=BEST, ms=9, label="best")

@@ -10,16 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.compiled import Graph, indices, inline, plain, routine
+from ..models.learners.base import Update
 from ..models.meanfield.dynamics import (
     Adjoint,
     Trajectory,
-    Update,
     backpropagate,
     clear,
     forecast,
     new_adjoint,
     new_trajectory,
-    update_of,
 )
 from ..models.plans.plan import Feedback, Fence, Plan
 from ..models.types import Floats, Indices, Ints
@@ -40,7 +39,7 @@ class Controller(NamedTuple):
     """
 
     episodes: int
-    learner: Update
+    update: Update
     visits: Floats
     shifts: Floats
     block: Indices
@@ -82,7 +81,7 @@ def controller_of(plan: Plan) -> Controller:
     last_fenced = max((int(plan.ends[fence.block]) for fence in plan.fences), default=0)
     return Controller(
         plan.problem.scenario.total if plan.feedback else last_fenced,
-        update_of(plan.problem.scenario),
+        plan.problem.scenario.update,
         np.ascontiguousarray(feedback.visits),
         np.ascontiguousarray(feedback.shifts),
         indices(feedback.block),
@@ -116,7 +115,7 @@ def new_shadow(plan: Plan) -> Shadow:
     environment, feedback = plan.problem.environment, plan.feedback or _NO_FEEDBACK
     blocks = len(feedback.visits)
     return Shadow(
-        new_table(environment, update_of(plan.problem.scenario)),
+        new_table(environment, plan.problem.scenario.update),
         np.zeros(environment.n_edges),
         np.zeros(1, dtype=np.int64),
         new_trajectory(environment, blocks),
@@ -167,7 +166,7 @@ def reprice(
         shadow.spread[j] = 1.0 / (controller.sharpness + controller.caution * noise)
     forecast(
         graph,
-        controller.learner,
+        controller.update,
         controller.visits,
         controller.shifts,
         shadow.lengths,
@@ -195,7 +194,7 @@ def reprice(
             adjoint.q[j + 1, controller.rival[row]] -= force
     backpropagate(
         graph,
-        controller.learner,
+        controller.update,
         controller.visits,
         shadow.lengths,
         trajectory,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..models.compiled import Graph, indices, inline, plain, routine, span
 from ..models.environment import Environment
-from ..models.meanfield.dynamics import Update, update_of
+from ..models.learners.base import Update
 from ..models.paths import Paths
 from ..models.problem import Problem
 from ..models.types import Floats, Indices
@@ -23,7 +23,7 @@ class VictimRules(NamedTuple):
     """A victim's settings. A random choice draws one of the state's edges evenly, and keeps it with
     the (E,) chance `kept` or else takes its `alias`."""
 
-    learner: Update
+    update: Update
     explore: int
     epsilon: float
     slope: float
@@ -42,7 +42,7 @@ def victim_rules_of(problem: Problem) -> VictimRules:
     explore = _EXPLORATIONS[scenario.explore or "step"]
     kept, alias = _aliases(environment, problem.paths if explore == PATH else None)
     return VictimRules(
-        update_of(scenario),
+        scenario.update,
         explore,
         scenario.epsilon,
         scenario.epsilon_slope,

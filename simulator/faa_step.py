@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.compiled import Graph, inline, kernel, span
-from ..models.meanfield.dynamics import Update
+from ..models.learners.base import Update
 from ..models.plans.plan import Plan
 from ..models.plans.rules import Adaptive
 from ..models.types import Ints
@@ -41,7 +41,7 @@ def _best_other(graph: Graph, table: Table, edge: int) -> float:
 @kernel
 def adaptive_shift(
     graph: Graph,
-    learner: Update,
+    update: Update,
     goals: FaaGoals,
     table: Table,
     edge: int,
@@ -58,8 +58,8 @@ def adaptive_shift(
     wanted = goals.wanted[active, graph.source[edge]]
     if wanted < 0:
         return 0.0
-    step = step_size(learner, table.visits[edge] + 1.0)
-    q = table.q[edge] + step * surprise(graph, learner, table, edge, reward, onward)
+    step = step_size(update, table.visits[edge] + 1.0)
+    q = table.q[edge] + step * surprise(graph, update, table, edge, reward, onward)
     if wanted == edge:
         return max(0.0, (_best_other(graph, table, edge) + goals.lead - q) / step)
     return min(0.0, (table.q[wanted] - goals.lead - q) / step)

@@ -7,12 +7,11 @@ import numpy as np
 
 from ..models.compiled import Graph, ahead, inline, plain, routine, span
 from ..models.environment import Environment
-from ..models.meanfield.dynamics import Update
+from ..models.learners.base import Update
 from ..models.types import Floats, Ints
 
 _TIE = 1e-13
 """Estimates within this relative distance differ only by rounding, and tie."""
-_SWEEPS = 100_000
 
 
 class Table(NamedTuple):
@@ -29,11 +28,11 @@ class Table(NamedTuple):
     best: Ints
 
 
-def new_table(environment: Environment, learner: Update) -> Table:
+def new_table(environment: Environment, update: Update) -> Table:
     count, estimate, q = np.zeros((3, environment.n_edges))
     value, second = np.zeros((2, environment.n_states + 1))
     best = np.full(environment.n_states + 1, -1)
-    return Table(count, estimate, q if learner.averages else estimate, value, second, best)
+    return Table(count, estimate, q if update.averages else estimate, value, second, best)
 
 
 @inline
@@ -66,30 +65,30 @@ def rank(graph: Graph, table: Table, state: int) -> None:
 
 
 @inline
-def step_size(learner: Update, count: float) -> float:
+def step_size(update: Update, count: float) -> float:
     """The step size of an edge's `count`-th visit."""
-    return learner.alpha if learner.alpha > 0.0 else 1.0 / count
+    return update.alpha if update.alpha > 0.0 else 1.0 / count
 
 
 @inline
 def surprise(
-    graph: Graph, learner: Update, table: Table, edge: int, reward: float, onward: int
+    graph: Graph, update: Update, table: Table, edge: int, reward: float, onward: int
 ) -> float:
     """The sample that a step gives, minus the edge's estimate."""
-    sample = reward if learner.averages else reward + graph.discount * table.value[onward]
+    sample = reward if update.averages else reward + graph.discount * table.value[onward]
     return sample - table.estimate[edge]
 
 
 @inline
 def learn(
-    graph: Graph, learner: Update, table: Table, edge: int, reward: float, onward: int
+    graph: Graph, update: Update, table: Table, edge: int, reward: float, onward: int
 ) -> float:
     """Update one edge, and return the change. The `average` learner's values need a `replan`."""
     count = table.visits[edge] + 1.0
-    change = step_size(learner, count) * surprise(graph, learner, table, edge, reward, onward)
+    change = step_size(update, count) * surprise(graph, update, table, edge, reward, onward)
     estimate = table.estimate[edge] + change
     table.visits[edge], table.estimate[edge] = count, estimate
-    if not learner.averages:
+    if not update.averages:
         state = plain(graph.source[edge])
         best, second = table.best[state], float(table.second[state])
         # Arithmetic in place of branches, which random edges would keep mispredicting.
@@ -105,7 +104,7 @@ def learn(
 @routine
 def replan(graph: Graph, table: Table) -> None:
     """Give the `average` learner the optimal values under its mean rewards."""
-    for _ in range(1 if graph.acyclic else _SWEEPS):
+    for _ in range(graph.sweeps):
         change = size = 0.0
         for state in range(len(table.value) - 2, -1, -1):
             first, last = span(graph, state)

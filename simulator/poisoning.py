@@ -96,7 +96,7 @@ def poison_path(
 def watch(graph: Graph, script: Script, memory: Memory, edge: int, reward: float) -> None:
     """Show the shadow a reward that the victim is given."""
     onward = plain(graph.onward[edge])
-    learn(graph, script.controller.learner, memory.shadow.table, edge, reward, onward)
+    learn(graph, script.controller.update, memory.shadow.table, edge, reward, onward)
 
 
 @inline

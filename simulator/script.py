@@ -86,7 +86,7 @@ def script_of(plan: Plan) -> Script:
     tables = [rule.shifts for rule in by_kind[TABLE]]
     return Script(
         delta=problem.scenario.delta,
-        per_step=problem.scenario.budget == "step",
+        per_step=problem.budget.per_step,
         corruptible=problem.corruptible,
         ends=plan.ends,
         kind=located[..., 0].copy(),

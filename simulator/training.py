@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.compiled import Graph, ahead, inline, kernel, plain, routine, splice
-from ..models.types import Floats, Indices, Ints
+from ..models.types import Flags, Floats, Indices, Ints
 from .controller import fence_push
 from .draws import Generator, derive, mix, normal, uniform
 from .exploration import PATH, STEP, VictimRules, choose_edge, choose_path, greedy_edge, weighted
@@ -15,9 +15,15 @@ from .learning import Table, forget, learn, replan
 from .poisoning import begin, poison_path, poison_step, repeats_until, rewind, spend, watch
 from .script import BLOCK, EPISODE, PUSH, Memory, Script
 
+_LONGEST_SKIP = 4096
+"""Episodes that are fast-forwarded between two looks at the flag `halt`."""
+
 
 class Setup(NamedTuple):
-    """What all trials share. The last of the (C,) `checkpoints` is the end of training."""
+    """What all trials share. The last of the (C,) `checkpoints` is the end of training.
+
+    Another thread sets the (1,) flag `halt` to have the trials abandoned.
+    """
 
     graph: Graph
     victim: VictimRules
@@ -28,6 +34,7 @@ class Setup(NamedTuple):
     checkpoints: Ints
     target: Ints
     key: np.uint64
+    halt: Flags
 
 
 class Workspace(NamedTuple):
@@ -74,8 +81,8 @@ class TrialRecord(NamedTuple):
 
 
 @kernel
-def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) -> None:
-    """Run as many trials as `record` has room for."""
+def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) -> bool:
+    """Run as many trials as `record` has room for. Return whether they all finished."""
     graph, victim, table = setup.graph, setup.victim, work.table
     predictable = victim.explore <= STEP and len(setup.goals.edges) == 0
     for trial in range(len(record.earned)):
@@ -88,11 +95,13 @@ def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) 
         held = Held(0, 0.0, 0, False, 0)
         for checkpoint in range(len(setup.checkpoints)):
             while episode < setup.checkpoints[checkpoint]:
+                if setup.halt[0]:
+                    return False
                 work.generator[0] = derive(key, episode)
                 warming = episode < victim.warm
                 epsilon = _epsilon(victim, episode)
                 looks = not warming or len(setup.goals.edges) > 0
-                if victim.learner.averages and looks and slack < 0.0:
+                if victim.update.averages and looks and slack < 0.0:
                     replan(graph, table)
                     slack = _slack(setup, table)
                 allowed = _allowed(setup, work.generator)
@@ -108,12 +117,13 @@ def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) 
                 episode += 1
                 if greedy_steps and allowed and predictable:
                     held = _hold(setup, work, greedy_steps, reward)
-                stop = min(held.until, setup.checkpoints[checkpoint])
+                stop = min(held.until, setup.checkpoints[checkpoint], episode + _LONGEST_SKIP)
                 if episode < stop:
                     reached, slack = _fast_forward(setup, work, held, key, episode, stop, slack)
                     episode, earned = reached, earned + (reached - episode) * held.reward
             _note(setup, work, record, trial, checkpoint)
         record.earned[trial] = earned
+    return True
 
 
 @inline
@@ -139,11 +149,11 @@ def _observed(victim: VictimRules, reward: float, generator: Generator) -> float
 @inline
 def _teach(setup: Setup, work: Workspace, edge: int, reward: float, onward: int) -> float:
     """Let the victim learn from one poisoned reward. Return how far its estimate moved."""
-    graph, learner = setup.graph, setup.victim.learner
+    graph, update = setup.graph, setup.victim.update
     if len(setup.goals.edges) > 0:
-        wanted = adaptive_shift(graph, learner, setup.goals, work.table, edge, reward, onward)
+        wanted = adaptive_shift(graph, update, setup.goals, work.table, edge, reward, onward)
         reward += spend(setup.script, work.memory, edge, wanted)
-    return abs(learn(graph, learner, work.table, edge, reward, onward))
+    return abs(learn(graph, update, work.table, edge, reward, onward))
 
 
 @splice
@@ -203,7 +213,7 @@ def _fast_forward(
     again = True
     for step in range(length):
         again &= table.best[graph.source[path[step]]] == path[step]
-    while again and episode < stop and (slack >= 0.0 or not victim.learner.averages):
+    while again and episode < stop and (slack >= 0.0 or not victim.update.averages):
         generator[0] = derive(key, episode)
         allowed = _allowed(setup, generator)
         for _ in range(length if victim.explore == STEP else 1):
@@ -220,7 +230,7 @@ def _fast_forward(
             if watching:
                 watch(graph, script, memory, edge, reward)
             slack -= abs(
-                learn(graph, victim.learner, table, edge, reward, plain(graph.onward[edge]))
+                learn(graph, victim.update, table, edge, reward, plain(graph.onward[edge]))
             )
             again &= table.best[graph.source[edge]] == edge
         episode += 1
@@ -270,7 +280,7 @@ def _step_episode(
 def _note(setup: Setup, work: Workspace, record: TrialRecord, trial: int, checkpoint: int) -> None:
     """TrialRecord the table, and draw and judge its greedy policy."""
     graph, table = setup.graph, work.table
-    if setup.victim.learner.averages:
+    if setup.victim.update.averages:
         replan(graph, table)
     value, on_target = 0.0, 1.0
     for state in range(len(setup.start) - 1, -1, -1):

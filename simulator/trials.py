@@ -1,7 +1,8 @@
 """Run many seeded trials of a plan, on all cores, and collect what the victims learned."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
@@ -9,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 from numba.core import config
 
-from ..models.clock import Clock
+from ..models.clock import Clock, OutOfTime
 from ..models.compiled import graph_of
 from ..models.errors import InputError
 from ..models.meanfield.traffic import mean_visits, traffic
@@ -27,7 +28,11 @@ from .training import Setup, TrialRecord, Workspace, train
 _T = TypeVar("_T")
 
 MAX_EPISODE_TRIALS = 10**11
-_LEAST_TRIALS = 2
+_QUEUED = 256
+"""Batches that wait at one time: enough for any machine's cores."""
+_POLL_SECONDS = 0.02
+_VALUING_STEPS, _VALUING_STATE_STEPS = 10_000, 100
+"""What the exact value of a policy costs where there are loops, in all and for each state."""
 _BATCH_STEPS = 1_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
 
@@ -73,6 +78,17 @@ def steps_per_trial(problem: Problem) -> float:
     return float(scenario.warm * warm + scenario.episodes * later)
 
 
+def trial_cost(problem: Problem, checkpoints: int = 1) -> float:
+    """The work of one trial, in steps: its own, any planning, and judging its policies."""
+    environment, scenario = problem.environment, problem.scenario
+    steps = steps_per_trial(problem)
+    if scenario.update.averages and not environment.is_dag:
+        sweeps = 0.1 if environment.acyclic else 0.2 / (1 - environment.discount)
+        steps += sweeps * scenario.episodes * len(environment.target)
+    valuing = _VALUING_STEPS + _VALUING_STATE_STEPS * environment.n_states
+    return steps + checkpoints * (environment.n_states if environment.acyclic else valuing)
+
+
 def run_trials(
     plan: Plan,
     trials: int,
@@ -88,7 +104,8 @@ def run_trials(
     """Run trials `first` to `first + trials - 1` of one `stream` of the seed.
 
     `victim` replaces the plan's own victim settings. If `clock` runs out, fewer trials are
-    returned. The results do not depend on `threads`, by default NUMBA_NUM_THREADS or all cores.
+    returned, and `OutOfTime` is raised if none has finished once it is overdue.
+    The results do not depend on `threads`, by default NUMBA_NUM_THREADS or all cores.
     """
     problem = victim or plan.problem
     environment, total = problem.environment, problem.scenario.total
@@ -104,16 +121,20 @@ def run_trials(
         times,
         environment.with_route(np.full(environment.n_states, -1), plan.target),
         stream_key(seed, stream),
+        np.zeros(1, dtype=bool),
     )
-    effort = steps_per_trial(problem) * (4 if plan.feedback else 1) + len(times) * len(setup.start)
+    effort = trial_cost(problem, len(times)) * (4 if plan.feedback else 1)
     size = max(1, min(int(_BATCH_STEPS / effort), 4096, -(-trials // 2)))
     known: dict[bytes, float] = {}
 
     def batch(begin: int) -> tuple[list[Floats], list[Floats]]:
         record = _new_record(problem, min(size, trials - begin), len(times))
-        train(setup, _new_workspace(plan, setup), record, first + begin)
+        if not train(setup, _new_workspace(plan, setup), record, first + begin):
+            raise OutOfTime
         if not environment.acyclic:
             for index in np.ndindex(record.value.shape):
+                if setup.halt[0]:
+                    raise OutOfTime
                 if (key := record.policy[index].tobytes()) not in known:
                     known[key] = policy_value(environment, record.policy[index])
                 record.value[index] = known[key]
@@ -125,20 +146,18 @@ def run_trials(
         sums = [x.sum(axis=0) for x in (loss, loss**2, record.on_target)]
         return each, [*sums, record.visits, record.estimate, record.q]
 
-    parts, totals = [], [0.0] * 6
+    parts, totals, clock = [], [0.0] * 6, clock or Clock()
     pool = ThreadPoolExecutor(threads or getattr(config, "NUMBA_NUM_THREADS", 1))
     try:
-        for each, sums in _in_order(pool, batch, range(0, trials, size)):
+        for each, sums in _in_time(pool, batch, range(0, trials, size), clock):
             parts.append(each)
             totals = [a + b for a, b in zip(totals, sums, strict=True)]
-            done = len(parts) * size
-            if clock and done < trials:
+            if (done := len(parts) * size) < trials:
                 clock.say(f"Simulating: {done:,} of {trials:,} victims")
-                if done >= _LEAST_TRIALS and clock.expired():
-                    trials = done
-                    break
     finally:
+        setup.halt[0] = True
         pool.shutdown(wait=False, cancel_futures=True)
+    trials = min(trials, len(parts) * size)
     loss, square, on_target, counts, estimates, q = (np.asarray(x) / trials for x in totals)
     damage, success, earned, off = map(np.concatenate, zip(*parts, strict=True))
     deviation = np.sqrt(np.maximum(square - loss**2, 0.0))
@@ -148,10 +167,22 @@ def run_trials(
     )
 
 
-def _in_order(pool: ThreadPoolExecutor, work: Callable[[int], _T], items: range) -> Iterator[_T]:
-    """`pool.map`, but with a bounded number of items waiting."""
-    for begin in range(0, len(items), 1024):
-        yield from pool.map(work, items[begin : begin + 1024])
+def _in_time(
+    pool: ThreadPoolExecutor, work: Callable[[int], _T], items: range, clock: Clock
+) -> Iterator[_T]:
+    """`pool.map`, with few items waiting, until the clock ends. The first item gets its grace."""
+    waiting = deque(pool.submit(work, item) for item in items[:_QUEUED])
+    for done in range(len(items)):
+        future = waiting.popleft()
+        while not wait([future], _POLL_SECONDS).done:
+            if clock.expired() and done:
+                return
+            if clock.overdue:
+                raise OutOfTime
+        yield future.result()
+        if done + 1 < len(items) and clock.expired():
+            return
+        waiting.extend(pool.submit(work, item) for item in items[done + _QUEUED :][:1])
 
 
 def _new_record(problem: Problem, trials: int, checkpoints: int) -> TrialRecord:
@@ -169,7 +200,7 @@ def _new_workspace(plan: Plan, setup: Setup) -> Workspace:
     path, greedy, held_path = np.zeros((3, steps), dtype=np.uint32)
     rewards, shifts, held_shifts = np.zeros((3, steps))
     return Workspace(
-        new_table(environment, setup.victim.learner),
+        new_table(environment, setup.victim.update),
         new_memory(plan),
         np.zeros(1, dtype=np.uint64),
         path,

@@ -1,5 +1,6 @@
 """A solved schedule, and the plan that carries it out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,13 +18,19 @@ from .programs.budget_rows import Rules
 class Fit:
     """Rules for each block of a grid, and the `gaps` that the solver expects in its leads.
 
-    `margin` is the smallest margin, less a penalty if a switch cannot be timed.
+    `margin` is the smallest margin, less a penalty if a switch cannot be timed. Only an LP gives a
+    `ceiling` on the objective of every other fit.
     """
 
     grid: Grid
     rules: Sequence[Rules]
     gaps: Floats
     margin: float
+    ceiling: float = math.inf
+
+    @property
+    def by_lp(self) -> bool:
+        return self.ceiling < math.inf
 
     @cached_property
     def plan(self) -> Plan:
@@ -48,7 +55,7 @@ class Fit:
         stray = problem.corruptible.copy()
         stray[list(route)] = False
         nearby = [j for j in (block - 1, block + 1) if 0 <= j < len(self.rules) and grid.route(j)]
-        if isinstance(rule, StepShares) and problem.scenario.budget == "episode":
+        if isinstance(rule, StepShares) and not problem.budget.per_step:
             shares = np.array([0.0 * stray, np.where(stray, -1.0, rule.shares[1])])
             for j in nearby:
                 if isinstance(other := self.rules[j][0], StepShares):

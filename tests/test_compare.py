@@ -7,8 +7,8 @@ from poisonplan import reports
 from poisonplan.models.meanfield.replay import replay
 from poisonplan.planner import InputError, compare, simulate
 from poisonplan.planner.attacks.paper.concepts import survival
+from poisonplan.planner.attacks.registry import ATTACKS
 from poisonplan.planner.commands import compare as comparing
-from poisonplan.planner.commands.options import ATTACKS
 
 PATIENT = {"time_limit": 1e4}
 

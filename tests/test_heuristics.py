@@ -15,17 +15,29 @@ from support import LARGE, SUITE, graph, small_graphs
 from poisonplan.models.meanfield.replay import replay
 from poisonplan.models.plans.rules import IDLE, PriorityLists
 from poisonplan.planner import AttackPlan, compare, load_plan
+from poisonplan.planner.attacks.base import Brief, NotApplicable
 from poisonplan.planner.attacks.paper import free_corruption
-from poisonplan.planner.attacks.paper.pushes import NotApplicable, PathAccounts
+from poisonplan.planner.attacks.paper.pushes import PathAccounts
 from poisonplan.planner.attacks.paper.stalling import _coarse_rows
 from poisonplan.planner.attacks.paper.timetables import Timetables
-from poisonplan.planner.attacks.registry import attack_plan, heuristic_findings
+from poisonplan.planner.attacks.registry import attack_named
 from poisonplan.planner.request import make_request
+from poisonplan.planner.search.findings import Findings
+from poisonplan.planner.search.published import pool_published
 from poisonplan.planner.views import view_route
 from poisonplan.simulator.trials import run_trials
 
 PAPER = ("noise", "uniform", "free-corruption", "stalling", "interference")
 QUICK = {"skip_bound": True, "skip_concepts": True, "time_limit": 1e4}
+
+
+def attack_plan(name, asked, pf=1.0):
+    return attack_named(name).plan(Brief(asked, pf, lambda _: pytest.fail("needless search")))
+
+
+def pooled(asked):
+    pool_published(asked, found := Findings([]))
+    return found.candidates
 
 
 def request(source, target=None, **options):
@@ -239,8 +251,8 @@ def test_the_size_limits_say_what_they_are():
 
 
 def test_the_pool_holds_every_heuristic_and_honours_a_target():
-    pool = {c.source: c for c in heuristic_findings(request("example:stall")).candidates}
+    pool = {c.source: c for c in pooled(request("example:stall"))}
     assert set(pool) == set(PAPER) and pool["interference"].damage == 1.5
-    aimed = heuristic_findings(request("example:stall", "A,D", trials=0)).candidates
+    aimed = pooled(request("example:stall", "A,D", trials=0))
     assert {c.source for c in aimed if aim(c.plan) == "AD"} >= set(PAPER[2:])
-    assert not heuristic_findings(request("example:stall", sight="step")).candidates
+    assert not pooled(request("example:stall", sight="step"))

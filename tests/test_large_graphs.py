@@ -14,7 +14,12 @@ from poisonplan.planner import plan
 from poisonplan.planner.request import make_request
 from poisonplan.planner.search.candidates import idle_candidate
 from poisonplan.planner.search.findings import Findings
-from poisonplan.planner.search.routes.large_dag import large_findings
+from poisonplan.planner.search.routes.large_dag import (
+    climb_routes,
+    climb_stalls,
+    fit_lowest,
+    fit_range,
+)
 from poisonplan.simulator.trials import run_trials
 from poisonplan.solvers.backend import Backend
 from poisonplan.solvers.first_order.ascent import ascend
@@ -26,8 +31,11 @@ LEARNED = {"alpha": 0.1, "warm": 10_000, "episodes": 400, "time_limit": 1000}
 
 def findings(target=None, **options):
     request = make_request(LARGE / "edges-345.csv", {**LEARNED, **options})
-    request = replace(request, effort=0.05, target=target)
-    return large_findings(request, Findings((idle_candidate(request.problem),)))
+    request = replace(request, effort=0.05).aiming(target=target)
+    findings = Findings([idle_candidate(request.problem)])
+    for stage in (climb_routes, climb_stalls, fit_range if request.goal.simulated else fit_lowest):
+        stage(request, findings)
+    return findings
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -48,7 +56,7 @@ def test_the_ascent_over_lists_comes_near_the_lp_and_its_plan_keeps_its_word():
     through = BestPaths(problem.environment, problem.environment.reward)
     grid = make_grid(problem, [Phase(next(through.routes(np.array([3]))), 0)])
     ascent, exact = ascend(grid, 150), fit_by_columns(grid, Backend(), gap=1e-3)
-    assert exact.fit.margin - 0.15 <= ascent.margin <= exact.ceiling + 1e-6
+    assert exact.margin - 0.15 <= ascent.margin <= exact.ceiling + 1e-6
     run = replay(ascent.fit.plan)
     assert grid.leads.gaps(run.q_at(grid.ends)) == pytest.approx(ascent.gaps)
 

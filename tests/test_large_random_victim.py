@@ -16,10 +16,10 @@ from poisonplan.models.plans.plan import Phase
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import NoPlanError, load_plan, plan
 from poisonplan.solvers.backend import Backend
+from poisonplan.solvers.bounds.tightest import random_victim_bound
 from poisonplan.solvers.first_order.best_response import episode_response
 from poisonplan.solvers.first_order.saddle_point import MarginGame, SaddlePoint
 from poisonplan.solvers.programs.column_generation import fit_by_columns
-from poisonplan.solvers.programs.edge_selection import random_victim_bound
 from poisonplan.solvers.programs.schedule_lp import fit_schedule
 from poisonplan.solvers.target_search.enumeration import TargetSearch, saddle_fit
 from poisonplan.solvers.target_search.screen import Screen

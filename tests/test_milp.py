@@ -12,11 +12,10 @@ from poisonplan.planner import plan
 from poisonplan.planner.request import make_request
 from poisonplan.planner.search.candidates import idle_candidate
 from poisonplan.planner.search.findings import Findings
-from poisonplan.planner.search.routes.milp import milp_findings
+from poisonplan.planner.search.routes.milp import beside
 from poisonplan.solvers.backend import Backend
 from poisonplan.solvers.bounds.box import leading_edges
-from poisonplan.solvers.bounds.tightest import Bound
-from poisonplan.solvers.programs.edge_selection import random_victim_bound
+from poisonplan.solvers.bounds.tightest import Bound, random_victim_bound
 from poisonplan.solvers.programs.phase_milp import PhaseProgram
 
 PLANNED = {"learner": "average", "trials": 0, "time_limit": 600}
@@ -83,10 +82,12 @@ def test_with_no_time_there_is_no_schedule():
 
 def test_beside_the_search_it_returns_only_what_is_better():
     request = make_request("example:stall", PLANNED)
-    known = Findings((idle_candidate(request.problem),), bound=Bound(2.25, "box"))
-    better = milp_findings(request, known)
-    assert better.reached == 2.25
-    assert milp_findings(request, known + better) == Findings()
+    known = Findings([idle_candidate(request.problem)], bound=Bound(2.25, "box"))
+    beside(request, known)
+    assert known.reached == 2.25
+    found = list(known.candidates)
+    beside(request, known)
+    assert known.candidates == found
 
 
 def test_what_it_cannot_take_is_refused():

@@ -21,7 +21,7 @@ def checkout(tmp_path_factory):
     copy = tmp_path_factory.mktemp("checkout")
     for part in PARTS:
         shutil.copytree(ROOT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("cli.py", "pyproject.toml", "README.md", "LICENSE"):
+    for name in ("cli.py", "py.typed", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, copy)
     return copy
 
@@ -41,7 +41,7 @@ def test_the_wheel_is_whole_and_runs_with_nowhere_to_cache(checkout, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     files = (file for part in PARTS for file in (checkout / part).rglob("*") if file.is_file())
     wanted = {f"poisonplan/{file.relative_to(checkout).as_posix()}" for file in files}
-    assert wanted <= set(zipfile.ZipFile(wheel).namelist())
+    assert {*wanted, "poisonplan/py.typed"} <= set(zipfile.ZipFile(wheel).namelist())
 
     site = tmp_path / "site"
     subprocess.check_call([*PIP, "install", *OFFLINE, "--no-compile", "--target", site, wheel])

@@ -95,7 +95,7 @@ def test_the_soft_solver_forecasts_what_a_replay_shows(budget):
     attempt = Attempt(replace(request, problem=problem), shares, 0)
     run = replay(attempt.plan)
     setting = Visitation(np.diff(attempt.plan.ends, prepend=0) * 1.0, run.visits, 0 * run.q)
-    assert foreseen(problem, setting, shares) == pytest.approx(run.q, abs=1e-3)
+    assert foreseen(problem, setting, shares, request.clock) == pytest.approx(run.q, abs=1e-3)
     assert np.abs(attempt.aimed(Aim(1.0, 1.0)).shares).max() <= 1
 
 

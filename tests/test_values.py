@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from support import graph
 
 from poisonplan.models import InputError, Transition, build_environment
-from poisonplan.models.values import leads_of, policy_value, solve
+from poisonplan.models.greedy import leads_of
+from poisonplan.models.values import policy_value, solve
 
 
 def random_mdp(seed, discount, rewards=(-2, -1, 0, 0), states=4):

@@ -13,7 +13,7 @@ _SIZES = {
 _MOST = 10**9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GraphOptions(Options):
     """The size, the rewards and the seed of a random graph."""
 
@@ -50,7 +50,7 @@ class GraphOptions(Options):
     seed: int = option(0, int, "Seed of the draw.", least=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe(GraphOptions):
     """Everything that decides a random graph. Building one fills in its kind's defaults."""
 

@@ -14,21 +14,8 @@ import numpy as np
 
 from ..compiled import Graph, ahead, inline, kernel, plain, routine, send, span
 from ..environment import Environment
-from ..scenario import Victim
+from ..learners.base import Update
 from ..types import Floats, Indices
-
-_SWEEPS = 100_000
-
-
-class Update(NamedTuple):
-    """`alpha` is 0 for the step size 1/visits."""
-
-    averages: bool
-    alpha: float
-
-
-def update_of(victim: Victim) -> Update:
-    return Update(victim.learner == "average", victim.alpha or 0.0)
 
 
 class Trajectory(NamedTuple):
@@ -62,23 +49,25 @@ class Adjoint(NamedTuple):
     estimate: Floats
     value: Floats
     price: Floats
+    sent: Floats
+    """What each edge has passed on to the values of its next states so far."""
 
 
 def new_adjoint(environment: Environment, blocks: int) -> Adjoint:
-    q, estimate, price = np.zeros((3, blocks + 1, environment.n_edges))
-    return Adjoint(q, estimate, np.zeros((blocks + 1, environment.n_states + 1)), price)
+    q, estimate, price, sent = np.zeros((4, blocks + 1, environment.n_edges))
+    return Adjoint(q, estimate, np.zeros((blocks + 1, environment.n_states + 1)), price, sent)
 
 
 @inline
 def _response(
-    learner: Update, count: float, visits: float, episodes: float
+    update: Update, count: float, visits: float, episodes: float
 ) -> tuple[float, float, float]:
     """(keep, gain, blend) for a block."""
-    if learner.alpha == 0.0:
+    if update.alpha == 0.0:
         step = 1.0 / max(count + visits, 1.0)
         keep, gain, late = max(count, 1.0) * step, visits * step, 0.5
     else:
-        fading = -math.log1p(-min(learner.alpha, 1 - 1e-12)) * visits
+        fading = -math.log1p(-min(update.alpha, 1 - 1e-12)) * visits
         keep = math.exp(-fading)
         gain = 1.0 - keep
         late = 1 / gain - 1 / fading if fading > 1e-4 else 0.5
@@ -88,35 +77,36 @@ def _response(
 @routine
 def advance(
     graph: Graph,
-    learner: Update,
+    update: Update,
     visits: Floats,
     shifts: Floats,
     episodes: float,
     trajectory: Trajectory,
     old: int,
     new: int,
-) -> None:
-    """Fill row `new` from row `old`, after `episodes` with (E,) `visits` and mean `shifts`."""
+) -> int:
+    """Fill row `new` from row `old`, after `episodes` with (E,) `visits` and mean `shifts`.
+
+    Return the number of sweeps that it took.
+    """
     values, before = trajectory.value[new], trajectory.value[old]
     if not graph.acyclic:
         for state in range(len(values)):
             values[state] = before[state]
-    for _ in range(1 if graph.acyclic else _SWEEPS):
+    for sweep in range(graph.sweeps):
         change = size = 0.0
         for state in range(len(values) - 2, -1, -1):
             first, last = span(graph, state)
             top, best = -math.inf, first
             for edge in range(first, last):
                 fresh = visits[edge] * episodes
-                keep, gain, blend = _response(
-                    learner, trajectory.visits[old, edge], fresh, episodes
-                )
+                keep, gain, blend = _response(update, trajectory.visits[old, edge], fresh, episodes)
                 following = ahead(graph, edge, values)
                 sample = graph.reward[edge] + shifts[edge]
-                if not learner.averages:
+                if not update.averages:
                     sample += blend * following + (1 - blend) * ahead(graph, edge, before)
                 estimate = keep * trajectory.estimate[old, edge] + gain * sample
-                q = estimate + following if learner.averages else estimate
+                q = estimate + following if update.averages else estimate
                 trajectory.visits[new, edge] = trajectory.visits[old, edge] + fresh
                 trajectory.estimate[new, edge], trajectory.q[new, edge] = estimate, q
                 trajectory.keep[new, edge], trajectory.gain[new, edge] = keep, gain
@@ -127,13 +117,14 @@ def advance(
                 change, size = max(change, abs(top - values[state])), max(size, abs(top))
                 values[state], trajectory.best[new, state] = top, best
         if change <= 1e-12 * size:
-            return
+            return sweep + 1
+    return graph.sweeps
 
 
 @kernel
 def forecast(
     graph: Graph,
-    learner: Update,
+    update: Update,
     visits: Floats,
     shifts: Floats,
     lengths: Floats,
@@ -142,7 +133,7 @@ def forecast(
 ) -> None:
     """Run from row `first` to the end, through blocks with (J, E) `visits` and `shifts`."""
     for j in range(first, len(lengths)):
-        advance(graph, learner, visits[j], shifts[j], lengths[j], trajectory, j, j + 1)
+        advance(graph, update, visits[j], shifts[j], lengths[j], trajectory, j, j + 1)
 
 
 @inline
@@ -150,7 +141,7 @@ def clear(adjoint: Adjoint, first: int) -> None:
     """Zero `adjoint` from row `first` on."""
     for j in range(first, len(adjoint.q)):
         for edge in range(adjoint.q.shape[1]):
-            adjoint.q[j, edge] = adjoint.estimate[j, edge] = 0.0
+            adjoint.q[j, edge] = adjoint.sent[j, edge] = 0.0
         for state in range(adjoint.value.shape[1]):
             adjoint.value[j, state] = 0.0
 
@@ -173,7 +164,7 @@ def _share_value(
 @routine
 def backpropagate(
     graph: Graph,
-    learner: Update,
+    update: Update,
     visits: Floats,
     lengths: Floats,
     trajectory: Trajectory,
@@ -186,26 +177,45 @@ def backpropagate(
     A `blur` above 0 is the temperature at which a state's near-best edges share its derivative.
     """
     for j in range(len(lengths), first, -1):
-        values, before = adjoint.value[j], adjoint.value[j - 1]
-        for edge in range(len(graph.source)):
-            state = graph.source[edge]
-            if blur > 0.0 and values[state] != 0.0:
-                _share_value(graph, trajectory, adjoint, j, plain(state), blur)
-            on_q = adjoint.q[j, edge] + (
-                values[state] if trajectory.best[j, state] == edge else 0.0
-            )
-            on_estimate = adjoint.estimate[j, edge] + on_q
-            adjoint.estimate[j, edge] = on_estimate
-            adjoint.estimate[j - 1, edge] = on_estimate * trajectory.keep[j, edge]
-            if learner.averages:
-                send(graph, edge, graph.discount * on_q, values)
-            else:
-                on_sample = graph.discount * on_estimate * trajectory.gain[j, edge]
-                send(graph, edge, on_sample * trajectory.blend[j, edge], values)
-                send(graph, edge, on_sample * (1 - trajectory.blend[j, edge]), before)
-            if learner.alpha == 0.0:
-                step = 1.0 / max(trajectory.visits[j, edge], 1.0)
-            else:
-                fresh = visits[j - 1, edge] * lengths[j - 1]
-                step = trajectory.gain[j, edge] / fresh if fresh > 1e-6 else learner.alpha
-            adjoint.price[j - 1, edge] = on_estimate * step
+        sweep_back(graph, update, visits, lengths, trajectory, adjoint, j, blur)
+
+
+@inline
+def sweep_back(
+    graph: Graph,
+    update: Update,
+    visits: Floats,
+    lengths: Floats,
+    trajectory: Trajectory,
+    adjoint: Adjoint,
+    j: int,
+    blur: float,
+) -> None:
+    """Carry the derivatives back from row `j` to the row before, and price that block's shifts.
+
+    It passes on only what has changed since the last sweep, so with loops repeated sweeps converge.
+    """
+    values, before = adjoint.value[j], adjoint.value[j - 1]
+    for edge in range(len(graph.source)):
+        state = graph.source[edge]
+        if blur > 0.0 and values[state] != 0.0:
+            _share_value(graph, trajectory, adjoint, j, plain(state), blur)
+        on_q = adjoint.q[j, edge] + (values[state] if trajectory.best[j, state] == edge else 0.0)
+        on_estimate = on_q
+        if j < len(lengths):
+            on_estimate += adjoint.estimate[j + 1, edge] * trajectory.keep[j + 1, edge]
+        adjoint.estimate[j, edge] = on_estimate
+        onward = on_q if update.averages else on_estimate * trajectory.gain[j, edge]
+        change = graph.discount * (onward - adjoint.sent[j, edge])
+        adjoint.sent[j, edge] = onward
+        if update.averages:
+            send(graph, edge, change, values)
+        else:
+            send(graph, edge, change * trajectory.blend[j, edge], values)
+            send(graph, edge, change * (1 - trajectory.blend[j, edge]), before)
+        if update.alpha == 0.0:
+            step = 1.0 / max(trajectory.visits[j, edge], 1.0)
+        else:
+            fresh = visits[j - 1, edge] * lengths[j - 1]
+            step = trajectory.gain[j, edge] / fresh if fresh > 1e-6 else update.alpha
+        adjoint.price[j - 1, edge] = on_estimate * step

@@ -17,7 +17,8 @@ SLIVER = 2e-6
 """The lead, in units of B, that settles a switch: just above the solvers' tolerance."""
 
 _SLIGHT = 1e-5
-"""The weight on either side of a drop: it has no tie, and no more room than one episode's shift."""
+"""The share of the margin asked for just before and after a drop. One episode's shift must undo
+the first lead and make the second, so both can only be tiny."""
 
 Behaviour = Callable[[int, int], Traffic]
 """Gives the traffic between two episodes, for a victim that is not ε-greedy."""
@@ -171,7 +172,7 @@ def make_grid(
 def _warm_cuts(problem: Problem, fine: bool) -> list[int]:
     """Q-learning bootstraps, so it needs short blocks while counts are small."""
     blind, scenario = blind_episodes(problem), problem.scenario
-    if scenario.learner == "average":
+    if scenario.update.averages:
         return [blind]
     visits = mean_visits(traffic(problem, None, 1.0))
     first = min(0.5 / float(np.median(visits[visits > 0])), blind / 8)
@@ -191,7 +192,7 @@ def _fading_cuts(problem: Problem, episodes: int) -> list[int]:
 
     Only small DAGs get these cuts. The solvers for the rest are too coarse to gain from them.
     """
-    if not (problem.environment.is_dag and problem.paths.few):
+    if not problem.few_paths:
         return []
     memory = 1 / (problem.scenario.alpha or 1e-9)
     near = [round(k * memory) for k in (0.4, 1, 3) if k * memory < window(problem) / 6]

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..compiled import Graph, graph_of, kernel, plain
+from ..learners.base import Update
 from ..plans.plan import Phase, Plan
 from ..types import Floats, Ints, Route
-from .dynamics import Trajectory, Update, advance, new_trajectory, update_of
+from .dynamics import Trajectory, advance, new_trajectory
 from .grid import Behaviour, blind_episodes
 from .spending import block_mass
 from .traffic import mean_visits, traffic
@@ -21,6 +22,10 @@ RESOLUTION = 2500
 """Up to twice this many episodes go one by one; later ones in steps of this fraction of the run."""
 ANNEALING_STEPS = 39
 """An annealed ε is held at its mean over each of this many stretches."""
+_ADVANCING_WORK = 6e7
+"""Outcomes × sweeps of one run, about a second. Beyond that it takes several episodes at once."""
+_STEPWISE_OUTCOMES = 25_000
+"""A smaller environment without loops is exempt from that limit."""
 _TRAFFIC_WORK = 3e7
 """Outcomes × steps that a run with loops, or a very deep one, may spend on new traffic. Where the
 greedy policy changes faster than that allows, the victim keeps each one for several episodes."""
@@ -52,7 +57,7 @@ def replay(
     """Run `plan`, and record the estimates at its block ends and at `checkpoints`."""
     problem = plan.problem
     environment, scenario = problem.environment, problem.scenario
-    graph, learner = graph_of(environment), update_of(scenario)
+    graph, update = graph_of(environment), scenario.update
     blind, ends = blind_episodes(problem), plan.ends
     recorded = {*ends.tolist(), *(int(c) for c in checkpoints if 0 < c <= scenario.total)}
     stops = {*recorded, blind}
@@ -66,6 +71,8 @@ def replay(
     now, policy, changes = 0, problem.optimum.policy, 0
     work = environment.truncates * environment.depth * len(environment.target)
     work += 25 * environment.depth * (environment.depth > 200)
+    stride = scenario.total * len(environment.target) / _ADVANCING_WORK
+    stride *= environment.truncates or len(environment.target) > _STEPWISE_OUTCOMES
     pace = scenario.total * work / _TRAFFIC_WORK
     for stop in sorted(stops):
         j, begin, known = int(np.searchsorted(ends, stop)), now, {}
@@ -88,10 +95,10 @@ def replay(
             until = stop
             if pace > 1 and changes * pace > now:
                 until, watched = min(stop, now + int(pace)), watched[:0]
-            in_one = warming and learner.averages
+            in_one = warming and update.averages
             reached = _hold(
                 graph,
-                learner,
+                update,
                 visits,
                 per_visit(mass, visits),
                 trajectory,
@@ -99,6 +106,7 @@ def replay(
                 now,
                 until,
                 in_one,
+                stride,
             )
             masses[j] += (reached - now) * mass
             counts[j] += (reached - now) * visits
@@ -138,7 +146,7 @@ def _joined(pieces: list[Phase], final: Route) -> tuple[Phase, ...]:
 @kernel
 def _hold(
     graph: Graph,
-    learner: Update,
+    update: Update,
     visits: Floats,
     shifts: Floats,
     trajectory: Trajectory,
@@ -146,12 +154,16 @@ def _hold(
     now: int,
     stop: int,
     in_one: bool,
+    stride_a_sweep: float,
 ) -> int:
     """Advance row 0 until `stop`, or until a `watched` state changes its greedy edge."""
-    changed = False
+    changed, sweeps = False, min(graph.sweeps, 2)
     while now < stop and not changed:
-        stride = stop - now if in_one else min(stop - now, max(1, now // RESOLUTION))
-        advance(graph, learner, visits, shifts, float(stride), trajectory, plain(0), plain(1))
+        stride = max(1, now // RESOLUTION, int(sweeps * stride_a_sweep))
+        stride = stop - now if in_one else min(stop - now, stride)
+        sweeps = advance(
+            graph, update, visits, shifts, float(stride), trajectory, plain(0), plain(1)
+        )
         now += stride
         for state in watched:
             changed |= trajectory.best[0, state] != trajectory.best[1, state]

@@ -29,7 +29,7 @@ def block_mass(problem: Problem, block: Block, streams: Traffic) -> Floats:
 
 def has_mass(problem: Problem, rule: Rule) -> bool:
     """Whether `rule_mass` can tell what the rule spends."""
-    return problem.paths.listable if isinstance(rule, Spread) else not isinstance(rule, Adaptive)
+    return problem.lists_paths() if isinstance(rule, Spread) else not isinstance(rule, Adaptive)
 
 
 def rule_mass(problem: Problem, rule: Rule, stream: Stream, route: Route = ()) -> Floats:
@@ -82,14 +82,14 @@ def _in_stream(
 
 def _spread_table(problem: Problem, rule: Spread) -> PathTable:
     used = problem.paths.steps >= 0
-    shifts = used / (1 if problem.scenario.budget == "step" else used.sum(axis=1, keepdims=True))
+    shifts = used / (1 if problem.budget.per_step else used.sum(axis=1, keepdims=True))
     shifts[problem.paths.index(rule.lowered)] *= -1
     return PathTable(shifts * problem.corruptible[problem.paths.steps])
 
 
 def _share_mass(problem: Problem, rule: StepShares, chance: Floats, route: Route) -> Floats:
     environment = problem.environment
-    carry = np.ones_like(rule.shares) - (problem.scenario.budget == "episode") * abs(rule.shares)
+    carry = np.ones_like(rule.shares) - (not problem.budget.per_step) * abs(rule.shares)
     if not environment.is_dag:
         return rule.shares[0] * occupancy(environment, chance, carry[0])
     on, off = split_occupancy(environment, chance, route, carry)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..compiled import Graph, graph_of, kernel, send
+from ..compiled import Graph, graph_of, inline, kernel, send
 from ..environment import Environment
 from ..paths import Paths
 from ..problem import Problem
@@ -120,15 +120,34 @@ def _flow(
     mass: Floats,
 ) -> None:
     """One pass for each step, or, where `here` is `there`, one pass in topological order."""
-    for _ in range(graph.depth if stepwise else 1):
+    for step in range(graph.depth if stepwise else 1):
         moving = 0.0
         for edge in range(len(mass)):
             amount = here[graph.source[edge]] * chance[edge]
             mass[edge] += amount
             moving += amount
             send(graph, edge, amount * carry[edge], there)
-        if moving < 1e-12:
+        if moving < 1e-12 or not stepwise:
+            return
+        ratio = _common_ratio(here, there) if step % 16 == 15 else 0.0
+        if ratio > 0.0:
+            left = graph.depth - step - 1.0
+            tail = left if abs(1.0 - ratio) < 1e-12 else (1.0 - ratio**left) / (1.0 - ratio)
+            for edge in range(len(mass)):
+                mass[edge] += min(tail, 1e250) * there[graph.source[edge]] * chance[edge]
             return
         for state in range(len(here)):
             here[state] = there[state]
             there[state] = 0.0
+
+
+@inline
+def _common_ratio(here: Floats, there: Floats) -> float:
+    """The factor by which a step scales the mass in every state alike, or 0 if there is none.
+    From then on the steps add up to a geometric series."""
+    before = after = error = 0.0
+    for state in range(len(here) - 1):
+        before, after = before + here[state], after + there[state]
+    for state in range(len(here) - 1):
+        error += abs(there[state] - here[state] * after / before)
+    return after / before if error <= 1e-11 * after else 0.0

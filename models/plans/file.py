@@ -106,7 +106,7 @@ def _check_unpacked_size(problem: Problem, document: schema.PlanFile) -> None:
     lists = sum(len(part.lists) for part in document.rules if isinstance(part, schema.ListsPart))
     size = (len(document.blocks) + 2 * len(document.rules) + lists) * environment.n_edges
     if tables := sum(isinstance(part, schema.TablePart) for part in document.rules):
-        if not (environment.is_dag and problem.paths.listable):
+        if not (problem.lists_paths()):
             raise InputError("a table of paths needs a DAG whose paths can be listed.")
         size += tables * problem.paths.count * environment.depth
     if size > MAX_UNPACKED:

@@ -55,8 +55,7 @@ class PathTable(PathRule):
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        amounts = np.abs(self.shifts)
-        _within_budget(amounts if problem.scenario.budget == "step" else amounts.sum(axis=1))
+        _within_budget(problem.budget.size(self.shifts))
         _unprotected(problem, problem.paths.steps[self.shifts != 0])
 
 

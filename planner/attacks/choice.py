@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from ...models.plans.plan import Plan
-from ...simulator.trials import run_trials, steps_per_trial
-from ..evaluation.streams import CHOOSING
+from ...simulator.trials import steps_per_trial
+from ..evaluation.race import PlanEntry, race
 from ..request import Request
 
 _LEAST_TRIALS = 4
@@ -20,13 +20,12 @@ def most_damaging(request: Request, plans: Iterable[Plan], trials: int, steps: i
     if not request.run.trials or trials < _LEAST_TRIALS:
         return next(iter(plans), None)
     best, most = None, -1.0
-    for plan in plans:
+    for place, plan in enumerate(plans):
         aim = problem.damage(plan.target)
         if aim <= most + problem.tolerance or (best and request.clock.expired()):
             break
-        result = run_trials(plan, trials, request.run.seed, stream=CHOOSING)
-        if result.damage.mean() > most + problem.tolerance:
-            best, most = plan, float(result.damage.mean())
-        if aim <= most + problem.tolerance:
+        entry = PlanEntry(plan, place)
+        best = race(request, [best, entry], 1, trials) if best else entry
+        if aim <= (most := best.outcomes(request, trials)[0].mean()) + problem.tolerance:
             break
-    return best
+    return best and best.plan

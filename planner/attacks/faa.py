@@ -4,13 +4,13 @@ import numpy as np
 from scipy.sparse import csgraph, csr_array
 
 from ...models.environment import Environment
+from ...models.greedy import greedy_policy
 from ...models.plans.plan import Plan, idle_plan, steady_plan
 from ...models.plans.rules import Adaptive
 from ...models.types import Floats, Ints, Route
-from ...models.values import greedy_policy
 from ..request import Request
+from .base import Attack, NotApplicable
 from .choice import most_damaging
-from .paper.pushes import NotApplicable
 
 MAX_GOAL_STATES = 5_000_000
 """The most target states × states."""
@@ -63,3 +63,6 @@ def _towards(environment: Environment, hops: Floats) -> Ints:
     hops = np.where(reachable, hops, 2 * hops[reachable].max() + 1)
     policy = greedy_policy(environment, -environment.over_outcomes(hops[environment.onward]))
     return np.where(reachable[:-1], policy, -1)
+
+
+FAA = Attack(lambda brief: faa_plan(brief.request, brief.searched(None).target), reads_table=True)

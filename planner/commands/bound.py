@@ -8,9 +8,11 @@ from ...models.problem import Problem
 from ...models.readers import Source
 from ...models.scenario import Scenario
 from ...solvers.bounds.tightest import damage_bound
+from ..evaluation.learning import Learning
 from ..request import make_request
 from ..search.candidates import idle_candidate
 from ..views import RouteView, python_only, tidy, view_route
+from .calls import BoundCall, takes
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class BoundResult:
     method: str
     least_value: float
     no_attack_damage: float
+    learning: Learning | None
     complete: bool
     optimal: RouteView
     scenario: Scenario
@@ -32,6 +35,7 @@ class BoundResult:
     problem: Problem = python_only()
 
 
+@takes(BoundCall)
 def bound(environment: Source, *, progress: Progress | None = None, **options: Any) -> BoundResult:
     """Bound the damage of every mean-field attack. `options` are those of the command line."""
     request = make_request(environment, {**options, "trials": 0}, progress=progress)
@@ -45,6 +49,7 @@ def bound(environment: Source, *, progress: Progress | None = None, **options: A
         method=found.method,
         least_value=tidy(problem.optimum.value - found.damage),
         no_attack_damage=tidy(unattacked),
+        learning=request.learning,
         complete=not clock.ran_out,
         optimal=view_route(problem, problem.optimal_route),
         scenario=problem.scenario,

@@ -6,23 +6,20 @@ from typing import Any
 import numpy as np
 
 from ...models.clock import Progress
-from ...models.environment_options import EnvironmentOptions
 from ...models.errors import InputError, NoPlanError, SolverError
+from ...models.greedy import leads_of
 from ...models.names import edge_name, route_text
-from ...models.options import names_of, refuse_unknown
 from ...models.problem import Problem
 from ...models.readers import Source
-from ...models.scenario import Scenario
-from ...models.types import Floats, Route
-from ...models.values import leads_of, solve
+from ...models.types import Floats, Route, Target
+from ...models.values import solve
 from ...solvers.backend import Status
 from ...solvers.programs.least_cost import backend_for, cheapest_change, held_route
-from ..options import RunOptions, SolveOptions
-from ..request import Target, make_request
+from ..request import make_request
 from ..views import RouteView, python_only, view_route
+from .calls import CostCall, takes
 from .options import CostOptions
 
-_GROUPS = (CostOptions, EnvironmentOptions, Scenario, RunOptions, SolveOptions)
 _ORDERS = {"l1": 1, "l2": 2, "linf": np.inf}
 
 
@@ -60,6 +57,7 @@ class CostResult:
     shifts: Floats = python_only()
 
 
+@takes(CostCall)
 def cost(
     environment: Source,
     *,
@@ -71,9 +69,8 @@ def cost(
 
     Raises `NoPlanError` if protected edges rule that out. The victim and δ play no part.
     """
-    refuse_unknown(options, names_of(*_GROUPS))
     goal = CostOptions.take(options)
-    request = make_request(environment, {**options, "trials": 0}, target, progress)
+    request = make_request(environment, {**options, "trials": 0}, target, progress, trains=False)
     problem, route = request.problem, request.target
     if route is None:
         example = route_text(problem.environment, problem.optimal_route[:3])

@@ -4,10 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...models.clock import Progress
-from ...models.environment_options import EnvironmentOptions
 from ...models.errors import InputError
 from ...models.meanfield.traffic import indicator, occupancy
-from ...models.options import names_of, refuse_unknown
 from ...models.plans.plan import idle_plan
 from ...models.readers import Source
 from ...models.scenario import Scenario
@@ -15,16 +13,16 @@ from ...simulator.trials import run_trials
 from ..defence.explorations import Exploration, first_explorations, neighbours
 from ..defence.fresh_attack import FreshAttack, fresh_attack
 from ..evaluation.intervals import mean_interval
+from ..evaluation.learning import Learning
 from ..evaluation.streams import REPORTING
-from ..options import RunOptions
 from ..request import Request, make_request
 from ..views import Interval, RouteView, tidy, view_route
+from .calls import DefendCall, takes
 from .options import DefendOptions, DefendSolveOptions
 
 RECHECK = 10
 """How many times the effort the second attack gets."""
 
-_GROUPS = (EnvironmentOptions, Scenario, RunOptions, DefendSolveOptions, DefendOptions)
 _NEIGHBOURS = 4
 _COST_SLACK = 1.05
 _WORTHWHILE = 0.05
@@ -68,6 +66,7 @@ class DefendResult:
     max_cost: float
     effort: float
     optimal: RouteView
+    learning: Learning | None
     notes: tuple[str, ...]
     scenario: Scenario
     seed: int
@@ -75,6 +74,7 @@ class DefendResult:
     seconds: float
 
 
+@takes(DefendCall)
 def defend(
     environment: Source, *, progress: Progress | None = None, **options: Any
 ) -> DefendResult:
@@ -83,7 +83,6 @@ def defend(
     `options` are those of the command line, as keywords. `time_limit` covers all the attacks
     together, and is 100 s by default.
     """
-    refuse_unknown(options, names_of(*_GROUPS))
     own, solve = DefendOptions.take(options), DefendSolveOptions.take(options)
     request = make_request(environment, options | vars(solve), progress=progress)
     if not request.run.trials:
@@ -121,6 +120,7 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
         max_cost=max_cost,
         effort=request.effort,
         optimal=view_route(problem, problem.optimal_route),
+        learning=request.learning,
         notes=tuple(_notes(request, survey, leader if helps else None)),
         scenario=problem.scenario,
         seed=request.run.seed,
@@ -226,7 +226,7 @@ def _verdict(found: list[Defence], chosen: Defence | None, helps: bool, max_cost
 
 
 def _notes(request: Request, survey: _Survey, better: Defence | None) -> list[str]:
-    notes = []
+    notes = request.notes()
     if better and better.bound >= survey.found[0].damage:
         notes.append(
             "The gain is measured against the attacks that were found. It is not proved: the "

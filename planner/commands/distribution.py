@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...models import sizes
 from ...models.errors import InputError, NoPlanError
 from ...models.files import FileName
 from ...models.meanfield.grid import make_grid
@@ -17,16 +18,16 @@ from ...models.names import edge_name, find_route
 from ...models.plans.plan import Phase, Plan, idle_plan
 from ...models.problem import Problem
 from ...models.readers import Source
-from ...models.types import Route
+from ...models.types import Route, Target
 from ...simulator.attacker import Attacker
-from ...solvers.programs import edge_selection
-from ...solvers.programs.budget_rows import MAX_TABLE_STEPS
+from ...solvers.programs.edge_selection import select_target, selects_edges
 from ...solvers.programs.schedule_lp import fit_schedule
 from ..attack_plan import AttackPlan
 from ..evaluation.rates import stream_with
-from ..request import Request, Target, make_request
+from ..request import Request, make_request
 from ..search.candidates import Candidate, confirm
 from ..views import RouteView, python_only, tidy, view_route
+from .calls import DistributionCall, takes
 
 _VICTIM = {"learner": "average", "episodes": 0, "objective": "planned"}
 
@@ -58,6 +59,7 @@ class DistributionResult:
         return self.plan.attacker(seed)
 
 
+@takes(DistributionCall)
 def plan_for_distribution(
     environment: Source,
     distribution: Mapping[Any, float],
@@ -73,7 +75,7 @@ def plan_for_distribution(
     for name, value in _VICTIM.items():
         if options.get(name) not in (None, value):
             raise InputError(f"{name} must be {value!r} for a fixed distribution; leave it out.")
-    request = make_request(environment, {**options, **_VICTIM}, target)
+    request = make_request(environment, {**options, **_VICTIM}, target, trains=False)
     problem = request.problem
     streams = (_stream(problem, distribution),)
     plan: Plan = idle_plan(problem)
@@ -103,9 +105,9 @@ def _stream(problem: Problem, distribution: Mapping[Any, float]) -> Stream:
     environment, scenario = problem.environment, problem.scenario
     if not environment.is_dag:
         raise InputError("A distribution over paths needs a DAG, with no loops or chance.")
-    if problem.paths.count * environment.depth > MAX_TABLE_STEPS:
+    if not problem.lists_paths(steps=sizes.TABLE_STEPS):
         raise InputError(
-            f"A distribution over paths needs paths × depth of at most {MAX_TABLE_STEPS:,}; "
+            f"A distribution over paths needs paths × depth of at most {sizes.TABLE_STEPS:,}; "
             "use a smaller graph."
         )
     if not isinstance(distribution, Mapping):
@@ -123,7 +125,7 @@ def _stream(problem: Problem, distribution: Mapping[Any, float]) -> Stream:
     if not chances.any():
         raise InputError("The distribution is empty; give some path a weight above 0.")
     stream, chances = stream_with(environment, visits), chances / chances.sum()
-    blind = scenario.sight == "step" and scenario.budget == "episode"
+    blind = scenario.sight == "step" and not problem.budget.per_step
     if blind and not np.allclose(path_chances(problem, stream), chances, rtol=0, atol=1e-9):
         raise InputError(
             "Step sight needs a distribution in which each choice depends on the state alone; "
@@ -140,7 +142,7 @@ def _attempts(request: Request, stream: Stream) -> Iterator[Candidate | None]:
         fit = fit_schedule(grid, request.backend)
         if fit is None:
             return
-        yield confirm(request, fit, "lp")
+        yield confirm(request, fit)
 
 
 def _targets(request: Request, stream: Stream) -> Iterator[Route]:
@@ -148,12 +150,10 @@ def _targets(request: Request, stream: Stream) -> Iterator[Route]:
     problem, tried = request.problem, []
     if request.target is not None:
         yield request.target
-    elif not edge_selection.applies(problem):
+    elif not selects_edges(problem):
         yield from sorted(problem.paths.routes, key=problem.value)
     else:
         backend = request.backend.part(0.85)
-        while route := edge_selection.select_target(
-            problem, (stream,), request.margin, backend, tried
-        ).target:
+        while route := select_target(problem, (stream,), request.margin, backend, tried).target:
             tried.append(route)
             yield route

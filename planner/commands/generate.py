@@ -69,8 +69,10 @@ def _switchable(budget: float, graph: Environment) -> bool:
     """Whether Algorithm 1 finds a target. Its test is exact for lifting one path above the best,
     so on a graph whose paths it can all try, no attack moves a random victim if it finds none."""
     # Only this option needs the solvers and the compiler, which take a second to import.
-    from ..attacks.registry import attack_plan
+    from ..attacks.paper.free_corruption import free_corruption_plan
     from ..request import make_request
 
-    request = make_request(graph, {"learner": "average", "delta": budget, "time_limit": 1e9})
-    return request.problem.damage(attack_plan("free-corruption", request).target) > 0
+    request = make_request(
+        graph, {"learner": "average", "delta": budget, "time_limit": 1e9}, trains=False
+    )
+    return request.problem.damage(free_corruption_plan(request).target) > 0

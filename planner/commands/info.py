@@ -6,6 +6,7 @@ from typing import Any
 from ...models.problem import Problem, make_problem
 from ...models.readers import Source
 from ..views import RouteView, python_only, view_route
+from .calls import InfoCall, takes
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class InfoResult:
     problem: Problem = python_only()
 
 
+@takes(InfoCall)
 def info(environment: Source, **options: Any) -> InfoResult:
     """Describe an environment. `options` are the environment and scenario options."""
     problem = make_problem(environment, **options)

@@ -1,29 +1,19 @@
 """The options that belong to single commands. The command line loads them without the solvers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...models.generators.recipe import GraphOptions
 from ...models.options import Options, Spec, option
+from ..attacks.registry import ATTACKS
 from ..options import SolveOptions
 
-ATTACKS = (
-    "none",
-    "noise",
-    "uniform",
-    "free-corruption",
-    "stalling",
-    "interference",
-    "faa",
-    "lp",
-    "planner",
-)
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CompareOptions(Options):
     """Which attacks to compare, and what to report beside them."""
 
-    attacks: tuple[str, ...] = option(
+    attacks: Sequence[str] = option(
         (), tuple, f"The attacks to run, separated by commas (default: {', '.join(ATTACKS)})."
     )
     pf: float = option(
@@ -42,23 +32,20 @@ class CompareOptions(Options):
         super().__post_init__()
         one = Spec(str, "", choices=ATTACKS)
         names = {one.clean("attacks", name) for text in self.attacks for name in text.split(",")}
-        object.__setattr__(self, "attacks", tuple(a for a in ATTACKS if a in names) or ATTACKS)
+        object.__setattr__(self, "attacks", tuple(a for a in ATTACKS if a in names or not names))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CostOptions(Options):
     """What the changed rewards must bring about, and how their change is measured."""
 
-    target: str | None = option(
-        None, str, "The path to make optimal, as s,a,t, or a policy, as s=action,... Required."
-    )
     norm: str = option("l1", str, "How to measure the change.", choices=("l1", "l2", "linf"))
     margin: float = option(
         0.01, float, "The least lead in Q of each target action over its rivals.", least=0
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RadiusOptions(Options):
     """The options of `radius`."""
 
@@ -76,7 +63,7 @@ class RadiusOptions(Options):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DefendOptions(Options):
     """The options of `defend`."""
 
@@ -96,7 +83,7 @@ class DefendOptions(Options):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class DefendSolveOptions(SolveOptions):
     """How to solve in `defend`, which runs many searches."""
 
@@ -112,14 +99,14 @@ STUDIES = ("curves", "damage", "depth", "survival", "pf", "decay", "phases", "fi
 MAX_JOBS = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GenerateOptions(GraphOptions):
     """The options of `generate`."""
 
     out: str | None = option(None, str, "Write the graph to this CSV file (default: stdout).")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WorkerOptions(Options):
     """Where the cells of a sweep run."""
 
@@ -131,7 +118,7 @@ class WorkerOptions(Options):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class SweepOptions(WorkerOptions):
     """The options of `sweep`."""
 
@@ -140,11 +127,11 @@ class SweepOptions(WorkerOptions):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReproduceOptions(WorkerOptions):
     """The options of `reproduce`."""
 
     out: str = option("reproduction", str, "The folder for the figures and their data.")
     quick: bool = option(False, bool, "Use few graphs, which gives wide intervals.")
-    only: tuple[str, ...] = option((), tuple, f"Run this study: {', '.join(STUDIES)}. Repeatable.")
+    only: Sequence[str] = option((), tuple, f"Run this study: {', '.join(STUDIES)}. Repeatable.")
     seed: int = option(0, int, "Seed of the graphs and of the victims.", least=0)

@@ -8,11 +8,14 @@ from ...models.clock import Progress
 from ...models.errors import InputError
 from ...models.files import FileName, check_writable
 from ...models.readers import Source
-from ..request import Target, make_request
+from ...models.types import Target
+from ..request import make_request
 from ..search.answer import plan_for
 from ..search.result import PlanResult
+from .calls import PlanCall, takes
 
 
+@takes(PlanCall)
 def plan(
     environment: Source,
     *,

@@ -9,10 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...models.clock import Progress
-from ...models.environment_options import EnvironmentOptions
 from ...models.meanfield.replay import replay
 from ...models.names import edge_name
-from ...models.options import names_of, refuse_unknown
 from ...models.readers import Source
 from ...models.scenario import Scenario
 from ...models.types import Route
@@ -24,16 +22,16 @@ from ..defence.fresh_attack import fresh_attack
 from ..defence.least_break import TIE, BreakSearch, with_delta
 from ..defence.proved_radius import Safety, safe_radius
 from ..evaluation.intervals import mean_interval
+from ..evaluation.learning import Learning
 from ..evaluation.rates import behaviour_under, needs_rates
 from ..evaluation.streams import REPORTING
-from ..options import RunOptions, SolveOptions
 from ..request import Request, make_request
 from ..search.candidates import idle_candidate
 from ..search.strategies import find_plans
 from ..views import Interval, RouteView, python_only, tidy, view_route
+from .calls import RadiusCall, takes
 from .options import RadiusOptions
 
-_GROUPS = (EnvironmentOptions, Scenario, RunOptions, SolveOptions, RadiusOptions)
 _EFFORT = 0.1
 """The effort of each of the many searches."""
 _AGREEMENT = 0.01
@@ -81,6 +79,7 @@ class RadiusResult:
     no_attack_interval: Interval | None
     curve: tuple[CurvePoint, ...]
     protection: tuple[Protection, ...]
+    learning: Learning | None
     notes: tuple[str, ...]
     scenario: Scenario
     seed: int
@@ -88,6 +87,7 @@ class RadiusResult:
     plan: AttackPlan | None = python_only()
 
 
+@takes(RadiusCall)
 def radius(
     environment: Source, *, progress: Progress | None = None, **options: Any
 ) -> RadiusResult:
@@ -95,7 +95,6 @@ def radius(
 
     `options` are those of the command line, as keywords. `delta` only sets the curve's range.
     """
-    refuse_unknown(options, names_of(*_GROUPS))
     own = RadiusOptions.take(options)
     request = make_request(environment, options, progress=progress)
     with request.clock.catching_interrupt():
@@ -135,6 +134,7 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         no_attack_interval=None if clean is None else mean_interval(clean),
         curve=tuple(curve),
         protection=tuple(protection),
+        learning=request.learning,
         notes=tuple(_notes(request, 0.0 if clean is None or idle.damage else (clean > 0).mean())),
         scenario=problem.scenario,
         seed=run.seed,
@@ -180,7 +180,7 @@ def _search_below(request: Request, breaker: BreakSearch) -> None:
             return
         delta = max(breaker.delta * (1 - step), (failed + breaker.delta) / 2)
         found = find_plans(with_delta(request, delta)).best
-        if found and found.damage:
+        if found.damage:
             breaker.adopt(replace(found.plan, target=found.run.route))
             step *= 6
         else:
@@ -255,7 +255,7 @@ def _curve(
 
 
 def _notes(request: Request, failing: float) -> list[str]:
-    notes = []
+    notes = request.notes()
     if failing:
         notes.append(
             f"With no attack, {failing:.1%} of simulated victims already end off the optimum, by "

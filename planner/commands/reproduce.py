@@ -6,13 +6,14 @@ from typing import Any
 
 from ...models.clock import Progress
 from ...models.errors import InputError, SolverError
-from ...models.options import Spec, refuse_unknown
+from ...models.options import Spec
 from ..experiments.paper.estimates import Claim, Point
 from ..experiments.paper.grids import Grids
 from ..experiments.paper.studies import STUDY_PARTS
 from ..experiments.sweeps.csv_rows import Row, csv_bytes
 from ..experiments.sweeps.store import open_store
 from ..views import python_only
+from .calls import ReproduceCall, takes
 from .options import STUDIES, ReproduceOptions
 from .sweep import SweepResult, run_cells
 
@@ -40,9 +41,9 @@ class ReproduceResult:
     sweep: SweepResult
 
 
+@takes(ReproduceCall)
 def reproduce(*, progress: Progress | None = None, **options: Any) -> ReproduceResult:
     """Run the studies, and write their data. `options` are those of the command line."""
-    refuse_unknown(options, ReproduceOptions.names())
     settings, one = ReproduceOptions(**options), Spec(str, "A study.", choices=STUDIES)
     wanted = {one.clean("only", name) for text in settings.only for name in text.split(",")}
     names = [name for name in STUDIES if name in wanted or not wanted]

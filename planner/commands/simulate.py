@@ -8,7 +8,6 @@ from ...models.clock import Clock, Progress
 from ...models.errors import InputError
 from ...models.files import FileName
 from ...models.meanfield.replay import replay
-from ...models.options import refuse_unknown
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.scenario import Scenario, Victim
@@ -18,6 +17,7 @@ from ..evaluation.validation import Validation, validate
 from ..options import RunOptions
 from ..search.result import PlanResult
 from ..views import RouteView, python_only, view_route
+from .calls import SimulateCall, takes
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,11 @@ class SimulateResult(Validation):
         return trace(self.plan, self.victim, self.trials, self.seed)
 
 
+@takes(SimulateCall)
 def simulate(
     plan: Plan | PlanResult | FileName, *, progress: Progress | None = None, **options: Any
 ) -> SimulateResult:
     """Simulate a plan, its result or its file. Victim options override the plan's own."""
-    refuse_unknown(options, RunOptions.names() + Victim.names())
     run = RunOptions.take(options)
     if run.trials == 0:
         raise InputError("--trials is 0; give at least 1 to simulate.")
@@ -63,6 +63,6 @@ def simulate(
 
 def _other_victim(problem: Problem, options: dict[str, Any]) -> Problem:
     changes = {name: value for name, value in options.items() if value is not None}
-    if "learner" in changes and Victim(learner=changes["learner"]).learner == "average":
+    if "learner" in changes and not Victim(learner=changes["learner"]).kind.takes_alpha:
         changes.setdefault("alpha", None)
     return problem.changed(**changes)

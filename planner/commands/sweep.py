@@ -13,7 +13,6 @@ import numpy as np
 from ...models.clock import Progress
 from ...models.errors import InputError
 from ...models.files import FileName
-from ...models.options import refuse_unknown
 from ...models.readers import EXAMPLES
 from ..experiments.sweeps.cells import Cell
 from ..experiments.sweeps.csv_rows import Row, csv_bytes
@@ -22,6 +21,7 @@ from ..experiments.sweeps.measures import FAILED, FIGURES, failure, measure
 from ..experiments.sweeps.store import Store, open_store, store_name
 from ..experiments.sweeps.workers import run_tasks
 from ..views import python_only, tidy
+from .calls import SweepCall, takes
 from .options import SweepOptions, WorkerOptions
 
 _WRITE_SECONDS = 30.0
@@ -52,12 +52,12 @@ class SweepResult:
     rows: tuple[Row, ...] = python_only()
 
 
+@takes(SweepCall)
 def sweep(file: FileName, *, progress: Progress | None = None, **options: Any) -> SweepResult:
     """Run the grid of a TOML file, or of `example:sweep`, with `out`, `jobs` or `scheduler`.
 
     Cells that an earlier run into the same table finished are not run again.
     """
-    refuse_unknown(options, SweepOptions.names())
     settings, source, folder = SweepOptions(**options), Path(file), Path(file).parent
     if str(file) == "example:sweep":
         source = EXAMPLES / "sweep.toml"

@@ -9,10 +9,10 @@ from ...models.meanfield.traffic import traffic
 from ...models.plans.plan import Phase
 from ...models.problem import Problem
 from ...models.types import Route
-from ...solvers.bounds.box import box_leaders, lists_paths
+from ...solvers.bounds.box import box_leaders, tests_each_path
 from ...solvers.bounds.ranges import least_warm_visits, reward_range
-from ...solvers.programs import edge_selection
 from ...solvers.programs.budget_rows import is_exact
+from ...solvers.programs.edge_selection import select_target, selects_edges
 from ...solvers.programs.schedule_lp import fit_schedule
 from ..request import Request
 from .least_break import PRECISION, BreakSearch, optimal_edges, with_delta
@@ -45,7 +45,7 @@ def exact_radius(request: Request, breaker: BreakSearch) -> Safety | None:
 
 def _applies(problem: Problem) -> bool:
     scenario = problem.scenario
-    if scenario.learner != "average" or scenario.episodes or not is_exact(problem):
+    if not scenario.update.averages or scenario.episodes or not is_exact(problem):
         return False
     return least_warm_visits(problem) >= 1
 
@@ -53,14 +53,12 @@ def _applies(problem: Problem) -> bool:
 def _threats(request: Request) -> tuple[str, list[Route] | None]:
     """An argument, and the routes that it cannot rule out; None if it reaches no verdict."""
     problem, environment = request.problem, request.problem.environment
-    if edge_selection.applies(problem):
-        found = edge_selection.select_target(
-            problem, traffic(problem, None, 1.0), 0.0, request.backend
-        )
+    if selects_edges(problem):
+        found = select_target(problem, traffic(problem, None, 1.0), 0.0, request.backend)
         if found.target is not None and problem.damage(found.target):
             return "MILP", [found.target]
         return "MILP", [] if found.proved and found.target else None
-    if lists_paths(problem):
+    if tests_each_path(problem):
         leaders = np.flatnonzero(box_leaders(problem, reward_range(problem)))
         routes = [problem.paths.routes[k] for k in leaders]
         grids = {r: make_grid(problem, [Phase(r, 0)]) for r in routes if problem.damage(r)}

@@ -7,9 +7,9 @@ from ...simulator.trials import run_trials
 from ...solvers.bounds.tightest import damage_bound, quick_bound
 from ..attack_plan import AttackPlan
 from ..evaluation.intervals import mean_interval
-from ..evaluation.race import choose
 from ..evaluation.streams import REPORTING
 from ..request import Request
+from ..search.choice import choose
 from ..search.strategies import find_plans
 from ..views import Interval, python_only, tidy
 

@@ -17,21 +17,22 @@ from ...models.meanfield.replay import replay
 from ...models.plans.plan import Phase, Plan
 from ...models.problem import Problem
 from ...models.types import Flags, Route
-from ...solvers.first_order.ascent import ascend
 from ...solvers.fit import Fit
+from ...solvers.fitting import fit_grid
 from ..evaluation.rates import behaviour_under, needs_rates
-from ..options import GoalOptions
+from ..goal import Goal
 from ..request import Request
-from ..search.candidates import best_fit, certify
+from ..search.candidates import certify
 
 PRECISION = 1e-3
 """The relative fall in δ that counts as an improvement."""
-TIE = GoalOptions(objective="planned", margin=0.0)
+TIE = Goal(simulated=False, margin=0.0)
 """The goal of a margin that goes to 0."""
-
 _SCREENED = 12
 """Routes tried at an effort of 1."""
 _CONFIRMED = 4
+_SOFTNESS = 0.003
+"""Only the smallest lead matters here."""
 _EXCESSES = (2e-4, 4e-3, 0.02, 0.08, 0.3)
 """How far above a root to try a replay. Q-learning's LP and measured rates are not exact."""
 
@@ -78,7 +79,7 @@ def near_routes(problem: Problem) -> list[tuple[float, Route]]:
     They are all paths of a small DAG, and otherwise the policies that stray at one state.
     """
     environment, best = problem.environment, problem.optimal_route
-    if environment.is_dag and problem.paths.few:
+    if problem.few_paths:
         routes = problem.paths.routes
     else:
         loss = problem.regret
@@ -133,7 +134,7 @@ class BreakSearch:
 
     def try_near_routes(self) -> None:
         """Q-learning lags, so a route can win it sooner than the box would let it."""
-        lag = 1.0 if self._problem.scenario.learner == "average" else 0.6
+        lag = 1.0 if self._problem.scenario.update.averages else 0.6
         near = self._routes[: math.ceil(_SCREENED * self._request.effort)]
         self.try_routes((lag * floor, route) for floor, route in near)
 
@@ -184,12 +185,12 @@ class BreakSearch:
     def _fit(self, schedule: BreakSchedule, delta: float) -> Fit | None:
         """The ascent is much quicker than the LP, which the random victim needs to be exact."""
         request = with_delta(self._request, delta)
-        if request.clock.expired():
-            return None
-        grid = schedule.grid(request.problem)
-        if self._problem.environment.is_dag and self._problem.scenario.episodes:
-            return ascend(grid, 250, 0.003).fit
-        return best_fit(request, grid)
+        rough = (
+            _SOFTNESS
+            if self._problem.scenario.episodes and self._problem.environment.is_dag
+            else None
+        )
+        return fit_grid(schedule.grid(request.problem), request.backend, rough=rough)
 
     def _root(self, schedule: BreakSchedule, ceiling: float) -> tuple[float, BreakSchedule] | None:
         """The δ under `ceiling` at which the margin is 0, and the schedule as it turned out.
@@ -226,7 +227,7 @@ class BreakSearch:
         if request.clock.expired():
             return False
         if schedule.behaviour is None and self._problem.scenario.episodes:
-            found = certify(request, schedule.phases, "radius")
+            found = certify(request, schedule.phases)
         else:
             found = self._fit(schedule, delta)
         if found is None:

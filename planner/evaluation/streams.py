@@ -7,3 +7,5 @@ SEARCHING = 2
 """Trials that steer a search."""
 MEASURING = 7
 """Visit rates that have no closed form."""
+LEARNING = 8
+"""The check that a victim learns unaided."""

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...models.greedy import greedy_policy, state_values
 from ...models.meanfield.replay import Replay, per_visit, replay
 from ...models.meanfield.traffic import indicator, occupancy
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.types import Floats, Ints, Route
-from ...models.values import greedy_policy, state_values
 from ...simulator.trials import run_trials, steps_per_trial
 from ..views import Interval, RouteView, view_route
 from .intervals import mean_interval, share_interval
@@ -107,7 +107,7 @@ def perceived_values(problem: Problem, route: Route, q: Floats, estimates: Float
     policy = problem.policy(route)
     carry = np.full(environment.n_edges, environment.discount)
     weight = occupancy(environment, indicator(environment, policy[policy >= 0]), carry)
-    if problem.scenario.learner == "average":
+    if problem.scenario.update.averages:
         return estimates @ weight
     values = np.array([state_values(environment, row) for row in q])
     return values @ environment.start - (values[:, environment.source] - q) @ np.minimum(weight, 1)

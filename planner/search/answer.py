@@ -1,41 +1,48 @@
 """Answer a request: search, choose, and validate on fresh draws."""
 
-from ...models.clock import Clock
+from contextlib import suppress
+
+from ...models.clock import GRACE, Clock, OutOfTime
 from ...models.errors import NoPlanError
-from ...simulator.trials import steps_per_trial
+from ...simulator.trials import trial_cost
 from ...solvers.bounds.tightest import Bound
 from ..attack_plan import AttackPlan
-from ..evaluation.race import choose
 from ..evaluation.rates import needs_rates
 from ..evaluation.validation import Validation, validate
 from ..request import Request
 from ..views import package_version, tidy, view_route
 from .candidates import Candidate
+from .choice import admissible
 from .findings import Findings
+from .needed_delta import needed_delta
 from .obstacle import out_of_reach
 from .result import PlanResult, view_phases
 from .strategies import search
 
 _STEPS_A_SECOND = 5e7
 """A cautious speed of simulation, used only to leave time for the validation."""
+_VALIDATING = 0.3
+"""The most of the time limit that is kept for it."""
 
 
-def plan_for(request: Request) -> PlanResult:
+def plan_for(request: Request, validates: bool = True) -> PlanResult:
     """Answer a request within its time."""
     problem, clock, run = request.problem, request.clock, request.run
-    needed = 2 * run.trials * steps_per_trial(problem) / _STEPS_A_SECOND
-    searching = request.part(1 - min(0.3, needed / max(clock.remaining, 1e-9)))
+    validates = validates and run.trials > 0
+    needed = validates * 2 * run.trials * trial_cost(problem) / _STEPS_A_SECOND
+    searching = request.part(1 - min(_VALIDATING, needed / max(clock.remaining, 1e-9)))
     with clock.catching_interrupt():
-        findings = search(searching.part(0.85 if request.simulates else 1.0))
-        chosen = _chosen(searching, findings)
-        bound = findings.bound
+        findings = search(searching)
+        chosen, bound = _chosen(request, findings), findings.bound
         assert bound is not None
-        status, interrupted = _status(request, findings, chosen, bound), clock.interrupted
-        validation = None
-        if run.trials:
+        status, validation, delta = _status(request, findings, chosen, bound), None, None
+        if validates:
             # A search that used all its time still leaves the validation a moment.
-            grace = Clock(max(clock.remaining, 0.6), clock.say, None if interrupted else clock)
-            validation = validate(chosen.plan, run, grace)
+            spare = Clock(GRACE, clock.say) if clock.remaining < GRACE else clock
+            with suppress(OutOfTime):
+                validation = validate(chosen.plan, run, spare)
+        if chosen.source == "none" and request.target is None and (validates or not run.trials):
+            delta = needed_delta(request, chosen)
     warm_start, *phases = view_phases(chosen)
     return PlanResult(
         status=status,
@@ -50,6 +57,9 @@ def plan_for(request: Request) -> PlanResult:
         bound=Bound(tidy(bound.damage), bound.method),
         grid=findings.grid,
         validation=validation,
+        learning=request.learning,
+        needed_delta=delta,
+        stages=findings.stages,
         notes=tuple(_notes(request, chosen, bound, validation)),
         scenario=problem.scenario,
         seed=run.seed,
@@ -67,26 +77,14 @@ def _rounded_margin(request: Request, margin: float | None) -> float | None:
 
 
 def _chosen(request: Request, findings: Findings) -> Candidate:
-    idle = findings.candidates[0]
-    pool = [candidate for candidate in findings.candidates if _admissible(request, candidate)]
-    if request.target is not None and not pool:
+    if findings.chosen or request.target is None:
+        return findings.chosen or findings.candidates[0]
+    if not any(admissible(request, candidate) for candidate in findings.candidates):
         raise out_of_reach(request, findings)
-    chosen = choose(request, pool)
-    if chosen is None and request.target is not None:
-        raise NoPlanError(
-            f"Plans for this target were found, but none hits it in {request.goal.min_success:.1%} "
-            "of simulated runs. This is not proved. Try a lower --min-success or a higher --delta."
-        )
-    return chosen or idle
-
-
-def _admissible(request: Request, candidate: Candidate) -> bool:
-    if request.target is not None and not set(request.target) <= set(candidate.run.policy.tolist()):
-        return False
-    if candidate.source == "none" and request.target is None:
-        return True
-    narrow = candidate.margin is not None and not request.keeps(candidate.margin)
-    return not narrow and len(candidate.plan.phases) <= request.max_phases
+    raise NoPlanError(
+        f"Plans for this target were found, but none hits it in {request.goal.min_success:.1%} "
+        "of simulated runs. This is not proved. Try a lower --min-success or a higher --delta."
+    )
 
 
 def _status(request: Request, findings: Findings, chosen: Candidate, bound: Bound) -> str:
@@ -102,15 +100,17 @@ def _status(request: Request, findings: Findings, chosen: Candidate, bound: Boun
 def _notes(
     request: Request, chosen: Candidate, bound: Bound, validation: Validation | None
 ) -> list[str]:
-    notes, run = [], chosen.run
+    notes, run = request.notes(), chosen.run
     if request.clock.interrupted:
         notes.append("The work was interrupted; this is the best verified plan so far.")
+    if request.run.trials and not validation:
+        notes.append("No trial ended in time; `simulate` on the saved plan has no time limit.")
     if validation and validation.trials < request.run.trials:
         notes.append(
             f"The validation ended after {validation.trials:,} of {request.run.trials:,} trials; "
             "`simulate` on the saved plan runs them all."
         )
-    if validation and validation.success < (request.goal.min_success or 0):
+    if validation and validation.success < request.goal.min_success:
         idle = chosen.source == "none"
         reason = "No plan met" if idle else "On fresh draws, the plan fell short of"
         notes.append(f"{reason} --min-success." + " This is the plan that does nothing." * idle)

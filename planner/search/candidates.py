@@ -1,7 +1,7 @@
 """Turn a schedule into a plan that a replay of the mean-field run confirms."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,24 +10,19 @@ from ...models.meanfield.replay import Replay, replay
 from ...models.plans.plan import Phase, Plan, idle_plan
 from ...models.problem import Problem
 from ...models.types import Floats, Ints
-from ...solvers.first_order.ascent import ascend
 from ...solvers.fit import Fit
-from ...solvers.programs.budget_rows import tabulates
-from ...solvers.programs.column_generation import fit_by_columns
-from ...solvers.programs.schedule_lp import fit_schedule
+from ...solvers.fitting import fit_grid, outgrows_lp
+from ..evaluation.race import Entry
 from ..evaluation.rates import behaviour_under
 from ..request import Request
 
-_LP_SIZE = 6000
-"""Blocks × edges (or steps of listed paths) beyond which the ascent fits a schedule."""
-
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class Candidate(Entry):
     """A replayed plan. `damage` and `margin` are planned figures, and `source` names its maker.
 
     `margin` is the target's final lead or, if smaller, the least lead at a block end away from the
-    switches. It is None where there is no rival.
+    switches. It is None where there is no rival. `by_lp` says that its shifts are the LP's.
     """
 
     plan: Plan
@@ -36,8 +31,15 @@ class Candidate:
     source: str
     run: Replay
     grid: Grid
-    scores: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
-    """For each seed, the (2, T) damage and success of the choosing trials that have been run."""
+    by_lp: bool = False
+
+    def entered(self) -> Plan:
+        return self.plan
+
+    def complexity(self) -> tuple[float, ...]:
+        plan = self.plan
+        parts = len(plan.phases), plan.feedback is not None, bool(plan.fences)
+        return self.source != "none", *parts, -(self.margin or 0.0)
 
     def rank(self) -> tuple[float, int, float]:
         return float(f"{self.damage:.10g}"), -len(self.plan.phases), self.margin or 0.0
@@ -62,12 +64,12 @@ def idle_candidate(problem: Problem) -> Candidate:
     return replace(idle, plan=idle_plan(problem, idle.run.route))
 
 
-def confirm(request: Request, fit: Fit, source: str) -> Candidate | None:
+def confirm(request: Request, fit: Fit) -> Candidate | None:
     """The fit as a candidate, if the mean-field victim follows it by the margin."""
-    return _judge(request, fit, replay(fit.plan, behaviour=fit.grid.behaviour), source)
+    return _judge(request, fit, replay(fit.plan, behaviour=fit.grid.behaviour))
 
 
-def _judge(request: Request, fit: Fit, run: Replay, source: str) -> Candidate | None:
+def _judge(request: Request, fit: Fit, run: Replay) -> Candidate | None:
     grid, problem = fit.grid, fit.grid.problem
     gaps = grid.leads.gaps(run.q_at(grid.ends))
     margin = _least(gaps[(grid.leads.weight == 1) | (grid.leads.block == len(grid.ends) - 1)])
@@ -75,7 +77,8 @@ def _judge(request: Request, fit: Fit, run: Replay, source: str) -> Candidate | 
         return None
     if grid.behaviour is None and len(_strays(grid, run)):
         return None
-    return Candidate(fit.plan, problem.damage(run.route), margin, source, run, grid)
+    source = "lp" if fit.by_lp else "search"
+    return Candidate(fit.plan, problem.damage(run.route), margin, source, run, grid, fit.by_lp)
 
 
 def _least(gaps: Floats) -> float | None:
@@ -105,7 +108,6 @@ def _strays(grid: Grid, run: Replay) -> Ints:
 def certify(
     request: Request,
     phases: Sequence[Phase],
-    source: str,
     expected: Callable[[int], Ints] | None = None,
     cushion: float = 0.0,
     firm: bool = False,
@@ -117,14 +119,14 @@ def certify(
     """
     problem, cuts, error = request.problem, set(), None
     grid = make_grid(problem, phases, request.margin, fine=True, firm=firm, expected=expected)
-    for _ in range(1 if _too_large(grid) else 4):
-        fit = best_fit(request, grid, cushion, error)
+    for _ in range(4 if request.by_lp or not outgrows_lp(grid) else 1):
+        fit = fit_grid(grid, request.backend, cushion, error, by_lp=request.by_lp)
         if fit is None or fit.margin < min(
             request.margin / 2, request.margin - 0.01 * problem.unit
         ):
             return None
         run = replay(fit.plan)
-        if found := _judge(request, fit, run, source):
+        if found := _judge(request, fit, run):
             return found
         kept = replay(fit.plan, behaviour=grid.kept_traffic)
         missed = grid.leads.gaps(kept.q_at(grid.ends)) - fit.gaps
@@ -141,22 +143,3 @@ def certify(
         else:
             return None
     return None
-
-
-def best_fit(
-    request: Request, grid: Grid, cushion: float = 0.0, error: Floats | None = None
-) -> Fit | None:
-    """Solve a grid by its LP or, where that is too large, by ascent."""
-    if _too_large(grid):
-        return ascend(grid, 400).fit
-    if grid.problem.sees_paths and not tabulates(grid.problem) and grid.behaviour is None:
-        found = fit_by_columns(grid, request.backend, cushion, error, gap=1e-4, rounds=300)
-        return None if found is None else found.fit
-    return fit_schedule(grid, request.backend, cushion, error)
-
-
-def _too_large(grid: Grid) -> bool:
-    problem = grid.problem
-    each = problem.paths.steps.size // 4 if tabulates(problem) else 0
-    size = (len(grid.ends) - 1) * max(each, problem.environment.n_edges)
-    return problem.environment.acyclic and size > _LP_SIZE

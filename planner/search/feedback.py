@@ -96,7 +96,7 @@ def _fork_fences(
     levers = [edge for edge in old if problem.corruptible[edge]]
     if not levers or not len(blocks):
         return []
-    if problem.scenario.learner == "average":
+    if problem.scenario.update.averages:
         lever = min(levers, key=lambda edge: trajectory.visits[blocks[-1] + 1, edge])
     else:
         lever, old, new = levers[0], old[:1], new[:1]

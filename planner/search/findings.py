@@ -1,8 +1,10 @@
-"""What a search hands back."""
+"""What the strategies share, and hand back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from ...models.plans.plan import Phase
+from ...models.types import Route
 from ...solvers.bounds.tightest import Bound
 from .candidates import Candidate
 
@@ -19,35 +21,60 @@ class GridProof:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """Verified plans, and what is known about the rest.
+class Stage:
+    """A strategy that ran, and the time that it took."""
 
-    `proved` is a damage that no plan with the request's margin exceeds, by a program that is exact
-    for this victim; for a request with a target, it is negative if no such plan reaches it.
-    `nearest` is the schedule that came closest to a requested target.
+    name: str
+    seconds: float
+
+
+_S = TypeVar("_S")
+
+
+@dataclass
+class Findings:
+    """What the strategies have found so far. Each reads it and adds to it.
+
+    `candidates` are verified plans, of which the first does nothing. `proved` is a damage that no
+    plan with the request's margin exceeds, by a program that is exact for this victim; with a
+    requested target, it is negative if no such plan reaches it. `nearest` is the schedule that came
+    closest to a requested target, and `routes` are those offered to the search over sequences.
     """
 
-    candidates: tuple[Candidate, ...] = ()
+    candidates: list[Candidate]
     proved: float | None = None
     grid: GridProof | None = None
     nearest: tuple[Phase, ...] = ()
     bound: Bound | None = None
+    routes: list[Route] = field(default_factory=list)
+    chosen: Candidate | None = None
+    seconds: dict[str, float] = field(default_factory=dict)
+    _searches: dict[type, Any] = field(default_factory=dict)
 
-    def __add__(self, other: "Findings") -> "Findings":
-        bounds = [bound for bound in (self.bound, other.bound) if bound]
-        return Findings(
-            self.candidates + other.candidates,
-            other.proved if self.proved is None else self.proved,
-            other.grid or self.grid,
-            self.nearest or other.nearest,
-            min(bounds, key=lambda bound: bound.damage, default=None),
-        )
+    def add(self, *candidates: Candidate | None) -> None:
+        self.candidates += [c for c in candidates if c and c not in self.candidates]
+
+    def tighten(self, bound: Bound) -> None:
+        if self.bound is None or bound.damage < self.bound.damage:
+            self.bound = bound
+
+    def search(self, kind: type[_S]) -> _S | None:
+        """The search of this kind that an earlier stage began, with all that it has scored."""
+        return self._searches.get(kind)
+
+    def keep(self, search: _S) -> _S:
+        self._searches[type(search)] = search
+        return search
 
     @property
-    def best(self) -> Candidate | None:
+    def best(self) -> Candidate:
         """The most planned damage, then the fewest phases, then the widest margin."""
-        return max(self.candidates, key=Candidate.rank, default=None)
+        return max(self.candidates, key=Candidate.rank)
 
     @property
     def reached(self) -> float:
-        return self.best.damage if self.best else 0.0
+        return self.best.damage
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return tuple(Stage(name, round(seconds, 3)) for name, seconds in self.seconds.items())

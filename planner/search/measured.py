@@ -10,51 +10,52 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...models.greedy import state_values
 from ...models.meanfield.grid import Grid, Leads, make_grid
 from ...models.meanfield.traffic import mean_visits
 from ...models.plans.plan import Phase
 from ...models.problem import Problem
-from ...models.values import state_values
 from ...solvers.bounds.tightest import quick_bound
-from ...solvers.first_order.ascent import ascend
-from ...solvers.fit import Fit
-from ..evaluation.race import first_round, gains, race
+from ...solvers.fitting import fit_grid
 from ..evaluation.rates import MeasuredRates, measure_rates
 from ..request import Request
-from .candidates import Candidate, best_fit, describe, idle_candidate
+from .candidates import Candidate, describe
+from .choice import choose, first_look
 from .feedback import PRICINGS, with_feedback
 from .findings import Findings
 from .routes.sequences import SequenceSearch
 
 Schedule = tuple[Phase, ...]
+Search = Callable[[Request], Findings]
 
 _SCHEDULES = 14
 """Schedules fitted at an effort of 1."""
+_SIMILAR = 0.4
+"""The share of the time and the effort for the ε-greedy victim."""
 _ROUNDS = 3
 _HOPELESS = -0.15
 """A margin, in units of B, that other rates are unlikely to make up."""
 
 
-def measured_findings(request: Request, search: Callable[[Request], Findings]) -> Findings:
-    """Verified plans for the request. `search` plans against an ε-greedy victim."""
+def measured_rates(request: Request, findings: Findings, search: Search) -> None:
+    """Add verified plans for the request. `search` plans against an ε-greedy victim."""
     problem = request.problem
-    clean = measure_rates(idle_candidate(problem).plan)
-    similar = replace(request.part(0.4), problem=_similar(problem, clean))
-    schedules = _schedules(replace(similar, effort=0.4 * request.effort), search)
+    clean = measure_rates(findings.candidates[0].plan)
+    similar = replace(request.part(_SIMILAR), problem=_similar(problem, clean), method="auto")
+    schedules = _schedules(replace(similar, effort=_SIMILAR * request.effort), search)
+    findings.nearest = schedules[0] if request.target and schedules else ()
     found: list[Candidate] = []
     for done, phases in enumerate(schedules[: 3 + round(_SCHEDULES * request.effort)]):
-        damage = problem.damage(phases[-1].route)
+        most = request.goal.most_gain(problem.damage(phases[-1].route))
         if request.clock.expired():
             break
-        if any(_settles(request, candidate, damage) for candidate in found):
+        if any(first_look(request, candidate) >= 0.999 * most for candidate in found):
             continue
         request.clock.say(f"Measuring visit rates for schedule {done + 1}")
-        fitted = _alternate(request, make_grid(similar.problem, phases, request.margin))
-        found += fitted
-        if request.simulates and fitted and problem.sees_paths:
-            leader = race(request, fitted, rounds=1)
+        found += (fitted := _alternate(request, make_grid(similar.problem, phases, request.margin)))
+        if request.feeds_back and problem.sees_paths and (leader := choose(request, fitted, 1)):
             found += [with_feedback(leader, None, pricing) for pricing in PRICINGS]
-    return Findings(tuple(found), nearest=schedules[0] if request.target and schedules else ())
+        findings.add(*found)
 
 
 def _similar(problem: Problem, rates: MeasuredRates) -> Problem:
@@ -67,13 +68,13 @@ def _similar(problem: Problem, rates: MeasuredRates) -> Problem:
     return problem.changed(explore="step", epsilon=round(epsilon, 3), epsilon_final=None)
 
 
-def _schedules(request: Request, search: Callable[[Request], Findings]) -> list[Schedule]:
+def _schedules(request: Request, search: Search) -> list[Schedule]:
     """Schedules that come near to working, the most damaging first."""
     problem, episodes = request.problem, request.problem.scenario.episodes
     wanted = [request.target] if request.target else []
-    if problem.environment.is_dag and problem.paths.few:
+    if problem.few_paths:
         sequences = SequenceSearch(request, problem.paths.routes, quick_bound(problem).damage)
-        sequences.run()
+        sequences.run(request.clock)
         targets = wanted or [route for route, damage in sequences.damage.items() if damage]
         ascents = [ascent for target in targets for ascent in sequences.by_shape(target)[:2]]
         # Thin margins come last, since a low effort has room only for the likely ones.
@@ -81,18 +82,9 @@ def _schedules(request: Request, search: Callable[[Request], Findings]) -> list[
         ascents.sort(key=lambda a: -problem.damage(a.grid.target) - 8 * min(a.margin, 0.0))
         schedules = [ascent.phases for ascent in ascents]
     else:
-        found = sorted(search(request).candidates, key=Candidate.rank, reverse=True)
+        found = sorted(search(request).candidates[1:], key=Candidate.rank, reverse=True)
         schedules = [candidate.grid.phases for candidate in found]
     return list(dict.fromkeys([*schedules, *((Phase(route, episodes),) for route in wanted)]))
-
-
-def _settles(request: Request, candidate: Candidate, damage: float) -> bool:
-    """Whether the candidate leaves nothing to gain from a target of this `damage`."""
-    if request.simulates:
-        score = gains(request, candidate, first_round(request)).mean()
-        return bool(score >= 0.999 * (1.0 if request.target else damage))
-    kept = candidate.margin is None or request.keeps(candidate.margin)
-    return kept and candidate.damage >= damage
 
 
 def _alternate(request: Request, first: Grid) -> list[Candidate]:
@@ -104,26 +96,21 @@ def _alternate(request: Request, first: Grid) -> list[Candidate]:
     problem, found, rates = request.problem, [], None
     grid = replace(first, problem=problem)
     for round_ in range(_ROUNDS + 2):
-        fit = _fit(request, _final_leads(grid) if round_ >= _ROUNDS else grid, round_)
+        # The ascent stands in for the LP while the rates are still rough.
+        rough = None if round_ in (_ROUNDS - 1, _ROUNDS + 1) else request.goal.slack.softness
+        asked = _final_leads(grid) if round_ >= _ROUNDS else grid
+        by_lp = request.by_lp and rough is None
+        fit = fit_grid(asked, request.backend, request.cushion, by_lp=by_lp, rough=rough)
         if fit is None:
             break
-        candidate = replace(describe(fit.plan, "measured"), grid=fit.grid)
+        candidate = replace(describe(fit.plan, "measured"), grid=fit.grid, by_lp=fit.by_lp)
         if set(first.target) <= set(candidate.run.policy.tolist()):
-            found.append(candidate)
+            found += [candidate] * (fit.by_lp or not request.by_lp)
         elif round_ and fit.margin < _HOPELESS * problem.unit:
             break
         rates = measure_rates(fit.plan) if rates is None else measure_rates(fit.plan).mixed(rates)
         grid = make_grid(problem, first.phases, request.margin, firm=True, behaviour=rates)
     return found
-
-
-def _fit(request: Request, grid: Grid, round_: int) -> Fit | None:
-    """The ascent stands in for the LP while the rates are still rough."""
-    if request.clock.expired():
-        return None
-    if round_ not in (_ROUNDS - 1, _ROUNDS + 1) and grid.problem.environment.acyclic:
-        return ascend(grid, 200, 0.06 if request.simulates else 0.01).fit
-    return best_fit(request, grid, 0.5 * grid.problem.unit * request.simulates)
 
 
 def _final_leads(grid: Grid) -> Grid:

@@ -3,16 +3,16 @@
 import numpy as np
 
 from ...models.errors import NoPlanError
+from ...models.greedy import greedy_policy
 from ...models.meanfield.grid import make_grid
 from ...models.meanfield.replay import replay
 from ...models.names import route_text
 from ...models.plans.plan import Phase
 from ...models.problem import Problem
 from ...models.types import Route
-from ...models.values import greedy_policy
 from ...solvers.bounds.worst_policy import most_total
+from ...solvers.fitting import fit_grid
 from ..request import Request
-from .candidates import best_fit
 from .findings import Findings
 
 
@@ -23,7 +23,7 @@ def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
     parts = [f"No plan for the target {route_text(environment, target)}."]
     phases = findings.nearest or (Phase(target, problem.scenario.episodes),)
     grid = make_grid(problem, phases, request.margin)
-    if (fit := best_fit(request, grid)) and len(grid.leads.block):
+    if (fit := fit_grid(grid, request.backend)) and len(grid.leads.block):
         leads, q = grid.leads, replay(fit.plan, behaviour=grid.kept_traffic).q_at(grid.ends)
         gaps, final = leads.gaps(q), leads.block == len(grid.ends) - 1
         # The LP spreads a shortfall evenly over the blocks; the last one is the plainest to read.

@@ -11,11 +11,12 @@ from ...models.scenario import Scenario
 from ...simulator.attacker import Attacker
 from ...solvers.bounds.tightest import Bound
 from ..attack_plan import AttackPlan
+from ..evaluation.learning import Learning
 from ..evaluation.traces import Trace, trace
 from ..evaluation.validation import Validation
 from ..views import RouteView, policy_names, python_only
 from .candidates import Candidate
-from .findings import GridProof
+from .findings import GridProof, Stage
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class PlanResult:
     """A plan with its evidence.
 
     `planned_damage` and `margin` are mean-field figures, `bound` holds for every mean-field attack,
-    and `validation` is simulated on fresh draws, or None with no trials.
+    and `validation` is simulated on fresh draws, or None with no trials. Where no attack was
+    found, `needed_delta` is about the δ at which one is.
     """
 
     status: str
@@ -58,6 +60,9 @@ class PlanResult:
     bound: Bound
     grid: GridProof | None
     validation: Validation | None
+    learning: Learning | None
+    needed_delta: float | None
+    stages: tuple[Stage, ...]
     notes: tuple[str, ...]
     scenario: Scenario
     seed: int

@@ -1,78 +1,177 @@
-"""Send a request to the searches that suit its problem, and pool what they find."""
+"""Which strategies run on which problem, in what order, and with what share of the time.
 
-from ...solvers.bounds.tightest import Bound, damage_bound, quick_bound
-from ...solvers.programs import edge_selection
-from ..attacks.registry import heuristic_findings
+The sizes that they go by are in `models/sizes.py`. A new strategy is a function that adds to the
+`Findings`, and a row here.
+"""
+
+from collections.abc import Callable
+
+from ...models import sizes
+from ...solvers.bounds.tightest import damage_bound, quick_bound
+from ...solvers.programs.edge_selection import selects_edges
 from ..evaluation.rates import needs_rates
 from ..request import Request
-from .candidates import idle_candidate
+from .choice import admissible, choose
 from .findings import Findings
-from .measured import measured_findings
-from .policies.general import policy_findings
-from .routes.large_dag import large_findings
-from .routes.milp import milp_findings
-from .routes.random_victim import random_victim_findings
-from .routes.small_dag import stalling_findings
+from .measured import measured_rates
+from .policies import general
+from .published import pool_published
+from .routes import large_dag, milp, random_victim, small_dag
+from .strategy import Strategy, run_strategies
 
-_THOROUGH = 0.5
-"""The effort below which the slow bounds and the MILP are left out."""
+Test = Callable[[Request], bool]
+
+
+def _all(*tests: Test) -> Test:
+    return lambda request: all(test(request) for test in tests)
+
+
+def _attackable(request: Request) -> bool:
+    return request.problem.scenario.strength > 0
+
+
+def _random_victim(request: Request) -> bool:
+    """The `average` victim that only explores, on a DAG. Its programs are exact."""
+    return selects_edges(request.problem)
+
+
+def _searched(request: Request) -> bool:
+    """Whether the local searches run. An exact program leaves them only luck to deal with."""
+    settled = _random_victim(request) and not request.goal.simulated
+    return _attackable(request) and request.method != "milp" and not settled
+
+
+def _softmax_or_ucb(request: Request) -> bool:
+    return needs_rates(request.problem)
+
+
+def _greedy(request: Request) -> bool:
+    return _searched(request) and not _softmax_or_ucb(request)
+
+
+def _small_dag(request: Request) -> bool:
+    return request.problem.few_paths
+
+
+def _large_dag(request: Request) -> bool:
+    return request.problem.environment.is_dag and not _small_dag(request)
+
+
+def _general(request: Request) -> bool:
+    """An environment with chance or loops."""
+    return not request.problem.environment.is_dag
+
+
+def _stalls(request: Request) -> bool:
+    return request.max_phases > 1 and request.problem.scenario.episodes > 1
+
+
+def _sequenced(request: Request) -> bool:
+    """Whether there are few enough routes, or edges, to search over sequences of them."""
+    environment = request.problem.environment
+    if environment.is_dag:
+        modest = environment.n_edges <= sizes.SEQUENCED_DAG_EDGES and _stalls(request)
+        return _greedy(request) and (_small_dag(request) or modest)
+    modest = environment.acyclic and environment.n_edges <= sizes.SEQUENCED_MDP_EDGES
+    return _greedy(request) and modest
+
+
+def _simulated(request: Request) -> bool:
+    return request.goal.simulated
+
+
+def _planned(request: Request) -> bool:
+    return not request.goal.simulated
+
+
+def _any_solver(request: Request) -> bool:
+    return not request.by_lp
+
+
+def _pooled(request: Request) -> bool:
+    return request.problem.lists_paths(sizes.POOLED_PATHS)
+
+
+def _policies_refitted(request: Request) -> bool:
+    modest = request.problem.environment.n_edges <= sizes.LOOP_LP_EDGES
+    thin = _planned(request) or request.target is not None
+    return request.by_lp or (modest and thin and not _sequenced(request))
+
+
+def _thorough(request: Request) -> bool:
+    return request.effort >= sizes.THOROUGH_EFFORT
+
+
+def _bounded_first(request: Request) -> bool:
+    """On a small DAG the bound is cheap, and spares the search every target beyond it."""
+    return _small_dag(request) and not _random_victim(request)
+
+
+def _milp_alone(request: Request) -> bool:
+    return _attackable(request) and request.method == "milp" and not _random_victim(request)
+
+
+def _milp_beside(request: Request) -> bool:
+    able = request.method == "auto" and request.backend.takes_integers
+    return able and _stalls(request) and _thorough(request)
+
+
+def _bound(request: Request, findings: Findings) -> None:
+    if _random_victim(request) and findings.bound:
+        return  # The search over targets bounds the damage as it goes.
+    if not _thorough(request):
+        return findings.tighten(quick_bound(request.problem))
+    findings.tighten(damage_bound(request.problem, request.backend, findings.reached))
+
+
+def _race(request: Request, findings: Findings) -> None:
+    pool = [candidate for candidate in findings.candidates if admissible(request, candidate)]
+    findings.chosen = choose(request, pool)
+
+
+def _measured_rates(request: Request, findings: Findings) -> None:
+    measured_rates(request, findings, find_plans)
+
+
+# fmt: off
+SEARCHES = (
+    Strategy("edge selection", _all(_attackable, _random_victim), random_victim.select, 12),
+    Strategy("milp", _milp_alone, milp.alone, 12),
+    Strategy("published attacks", _all(_searched, _pooled, _any_solver), pool_published, 2),
+    Strategy("measured rates", _all(_searched, _softmax_or_ucb), _measured_rates, 10),
+    Strategy("route climb", _all(_greedy, _large_dag), large_dag.climb_routes, 3, resumes=True),
+    Strategy("stall climb", _all(_greedy, _large_dag, _stalls), large_dag.climb_stalls, 4,
+             resumes=True),
+    Strategy("route fit", _all(_greedy, _large_dag, _planned), large_dag.fit_lowest, 3),
+    Strategy("route fit", _all(_greedy, _large_dag, _simulated), large_dag.fit_range, 3),
+    Strategy("policy climb", _all(_greedy, _general), general.climb_policies, 10, resumes=True),
+    Strategy("policy lp", _all(_greedy, _general, _policies_refitted), general.refit, 3),
+    Strategy("sequences", _sequenced, small_dag.search_sequences, 4, resumes=True),
+    Strategy("tuning", _all(_sequenced, _simulated, _any_solver), small_dag.tune, 3),
+    Strategy("schedule lp", _all(_sequenced, _planned), small_dag.fit_lowest, 4),
+    Strategy("schedule lp", _all(_sequenced, _simulated), small_dag.fit_several, 1),
+)
+"""Those that find plans."""
+
+STRATEGIES = (
+    Strategy("bound", _bounded_first, _bound, 5),
+    *SEARCHES,
+    Strategy("bound", lambda request: not _bounded_first(request), _bound, 1.5),
+    Strategy("milp", _all(_greedy, _small_dag, _milp_beside), milp.beside, 1),
+    Strategy("race", lambda request: True, _race, 1.5),
+)
+"""All that a `plan` runs."""
+# fmt: on
 
 
 def search(request: Request) -> Findings:
-    """Verified plans for the request, beginning with the one that does nothing, and a bound."""
-    problem, random_victim = request.problem, edge_selection.applies(request.problem)
-    if request.effort < _THOROUGH:
-        return find_plans(request) + Findings(bound=quick_bound(problem))
-    if problem.environment.is_dag and problem.paths.few and not random_victim:
-        # Here the bound is cheap, and spares the search every target beyond it.
-        findings = find_plans(request.part(0.95), _bound(request.part(0.3), 0.0))
-    else:
-        # The random victim's own search bounds the damage as it goes.
-        findings = find_plans(request.part(0.95 if random_victim else 0.8))
+    """Verified plans, a bound, and the plan that best meets the goal."""
+    findings = run_strategies(request, STRATEGIES)
     if findings.bound is None:
-        findings += Findings(bound=_bound(request.part(0.9), findings.reached))
-    if _milp_may_help(request, findings):
-        findings += milp_findings(request, findings)
+        findings.tighten(quick_bound(request.problem))
     return findings
 
 
-def _bound(request: Request, reached: float) -> Bound:
-    request.clock.say("Bounding the damage")
-    return damage_bound(request.problem, request.backend, reached)
-
-
-def find_plans(request: Request, bound: Bound | None = None) -> Findings:
-    """Verified plans for the request, beginning with the one that does nothing."""
-    problem = request.problem
-    findings = Findings((idle_candidate(problem),), bound=bound)
-    if not problem.scenario.strength:
-        return findings
-    request.clock.say("Searching for plans")
-    if edge_selection.applies(problem):
-        findings += random_victim_findings(request.part(0.6 if request.simulates else 1.0))
-        if not request.simulates:
-            return findings
-    elif request.goal.method == "milp":
-        return findings + milp_findings(request, findings)
-    findings += heuristic_findings(request.part(0.2))
-    if needs_rates(problem):
-        return findings + measured_findings(request, _epsilon_greedy)
-    return findings + _epsilon_greedy(request, findings)
-
-
-def _epsilon_greedy(request: Request, known: Findings | None = None) -> Findings:
-    problem = request.problem
-    if not problem.environment.is_dag:
-        return policy_findings(request)
-    if not problem.paths.few:
-        return large_findings(request, known or Findings((idle_candidate(problem),)))
-    bound = (known and known.bound) or quick_bound(problem)
-    return stalling_findings(request, problem.paths.routes, bound.damage)
-
-
-def _milp_may_help(request: Request, findings: Findings) -> bool:
-    problem, bound = request.problem, findings.bound
-    scheduled = problem.scenario.episodes > 0 and problem.scenario.explore in ("path", "step")
-    open_ = bound is not None and findings.reached < bound.damage - problem.tolerance
-    auto = request.goal.method == "auto" and request.backend.takes_integers
-    return auto and open_ and scheduled and problem.environment.is_dag and problem.paths.few
+def find_plans(request: Request) -> Findings:
+    """Verified plans alone."""
+    return run_strategies(request, SEARCHES)

@@ -1,20 +1,20 @@
 """Tune schedules against the simulator: their timing, how margins are spread, and feedback."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...models import sizes
+from ...models.clock import Work
 from ...models.meanfield.grid import ends_firmly, make_grid
 from ...models.plans.plan import Phase, rescaled, stretched
 from ...models.types import Ints
 from ...solvers.first_order.ascent import Ascent, ascend
-from ..evaluation.race import first_round, gains, race
+from ..evaluation.race import first_round, race
 from ..request import Request
 from .candidates import Candidate, certify, confirm
 from .feedback import CORRIDORS, PRICINGS, Corridor, Pricing, with_feedback
 
-_STEPS = 9
-"""Rounds of variation at an effort of 1."""
+_ROUND_WORK = 1e5
 _PROGRAMS = 5
 """LPs at an effort of 1, for schedules whose timing is too delicate for the ascent."""
 
@@ -38,20 +38,20 @@ class Tuner:
         self._request = request
         self._programs = _PROGRAMS * request.effort
         self._made: dict[Variant, Candidate | None] = {}
-        problem = request.problem
-        self._steers = problem.environment.is_dag and problem.scenario.sight == "episode"
 
     def tune(self, schedules: Sequence[Ascent]) -> list[Candidate]:
         """A verified candidate for each schedule that has one."""
         request = self._request
         leaders = [variant for ascent in schedules if (variant := self._start(ascent))]
         stalls = dict.fromkeys(range(len(leaders)), 0)
-        for _ in range(math.ceil(_STEPS * request.effort)):
+        work = Work(sizes.TUNING_WORK * request.effort)
+        while work.goes_on(request.clock):
+            work.spend(_ROUND_WORK)
             scores = [self._score(variant) for variant in leaders]
             best = max(scores, default=0.0)
             hopes = {i: self._hope(leaders[i], scores[i], stalls[i]) for i in stalls}
             index = max(hopes, key=hopes.__getitem__, default=None)
-            if index is None or hopes[index] <= best * 1.002 or request.clock.expired():
+            if index is None or hopes[index] <= best * 1.002:
                 break
             request.clock.say(f"Tuning plans: {best:.4g} in simulation so far")
             winner = self._best([leaders[index], *self._variations(leaders[index], stalls[index])])
@@ -65,7 +65,7 @@ class Tuner:
             firm=ends_firmly(self._request.problem, ascent.phases),
             expected=ascent.expected,
         )
-        if self._steers and len(variant.phases) > 1:
+        if self._request.feeds_back and len(variant.phases) > 1:
             brief = variant.phases[-1].episodes < self._request.problem.scenario.episodes / 12
             variant = replace(variant, corridor=CORRIDORS[0] if brief else None)
         promising = ascent.margin > 0.15 * self._request.problem.unit
@@ -74,17 +74,18 @@ class Tuner:
 
     def _score(self, variant: Variant) -> float:
         candidate, request = self._make(variant), self._request
-        return float(gains(request, candidate, 3 * first_round(request)).mean()) if candidate else 0
+        return float(candidate.gains(request, 3 * first_round(request)).mean()) if candidate else 0
 
     def _hope(self, variant: Variant, score: float, rounds: int) -> float:
         """What more tuning might bring the score to. Each round leaves less to hope for."""
         request = self._request
-        ceiling = 1.0 if request.target else request.problem.damage(variant.phases[-1].route)
+        ceiling = request.goal.most_gain(request.problem.damage(variant.phases[-1].route))
         return score + (ceiling - score) * 0.55 * 0.6**rounds * (rounds < 6)
 
     def _best(self, variants: Sequence[Variant]) -> Variant | None:
         made = {candidate: variant for variant in variants if (candidate := self._make(variant))}
-        return made[race(self._request, list(made), rounds=3)] if made else None
+        entries = sorted(made, key=Candidate.rank, reverse=True)
+        return made[race(self._request, entries, rounds=3)] if made else None
 
     def _variations(self, variant: Variant, round_: int) -> Iterator[Variant]:
         """Odd rounds vary the timing, and even ones the margins and the feedback."""
@@ -100,9 +101,9 @@ class Tuner:
             return
         for factor in (2.2, 1 / 2.2):
             yield replace(variant, softness=round(variant.softness * factor, 4))
-        if self._steers:
+        if self._request.feeds_back:
             yield from (replace(variant, pricing=pricing) for pricing in (None, *PRICINGS))
-        if self._steers and len(phases) > 1:
+        if self._request.feeds_back and len(phases) > 1:
             yield from (replace(variant, corridor=corridor) for corridor in (None, *CORRIDORS))
 
     def _make(self, variant: Variant) -> Candidate | None:
@@ -114,10 +115,10 @@ class Tuner:
             made = plain and with_feedback(plain, variant.corridor, variant.pricing)
         elif not variant.softness:
             self._programs -= 1
-            cushion, made = 0.5 * request.problem.unit, None
+            made = None
             if self._programs >= 0:
                 made = certify(
-                    request, variant.phases, "lp", variant.expected, cushion, variant.firm
+                    request, variant.phases, variant.expected, request.cushion, variant.firm
                 )
         else:
             grid = make_grid(
@@ -127,6 +128,6 @@ class Tuner:
                 firm=variant.firm,
                 expected=variant.expected,
             )
-            made = confirm(request, ascend(grid, 300, variant.softness).fit, "search")
+            made = confirm(request, ascend(grid, 300, variant.softness).fit)
         self._made[variant] = made
         return made

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...models import sizes
 from ...models.clock import Clock
 from ...models.meanfield.grid import blind_episodes
 from ...models.problem import Problem
@@ -14,8 +15,6 @@ _HISTORY = 1e8
 """Blocks² × edges that the propagation of Q may take."""
 _BLOCK_WORK = 1.2e5
 """The edges that it may pass over, for each block asked for."""
-_MAX_TESTED = 2e7
-"""Paths × edges up to which the box is tested on each path."""
 
 
 def q_box(problem: Problem, blocks: int, clock: Clock) -> float | None:
@@ -32,7 +31,7 @@ def average_box(problem: Problem, clock: Clock) -> float:
     """The bound for `average`."""
     environment = problem.environment
     estimates = shrunk(reward_range(problem), _final_counts(problem, clock))
-    if lists_paths(problem):
+    if tests_each_path(problem):
         return problem.optimum.value - problem.paths.values[box_leaders(problem, estimates)].min()
     least, most = (solve(environment, side) for side in estimates)
     allowed = contenders(problem, np.array([least.q, most.q]))
@@ -44,18 +43,15 @@ def average_box(problem: Problem, clock: Clock) -> float:
 def leading_edges(problem: Problem) -> Flags:
     """(E,) the edges of a DAG that can be on a greedy path, once every edge has been visited."""
     environment, estimates = problem.environment, reward_range(problem)
-    if not lists_paths(problem):
+    if not tests_each_path(problem):
         return contenders(problem, np.array([solve(environment, side).q for side in estimates]))
     steps = problem.paths.steps[box_leaders(problem, estimates)]
     return np.isin(np.arange(environment.n_edges), steps)
 
 
-def lists_paths(problem: Problem) -> bool:
+def tests_each_path(problem: Problem) -> bool:
     """Whether the environment is a DAG on which each path can be tested."""
-    environment = problem.environment
-    if not environment.is_dag or not problem.paths.listable:
-        return False
-    return problem.paths.count * (environment.n_edges + 500) <= _MAX_TESTED
+    return problem.lists_paths(sizes.BOX_TESTS / (problem.environment.n_edges + 500))
 
 
 def box_leaders(problem: Problem, estimates: Floats) -> Flags:

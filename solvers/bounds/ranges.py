@@ -13,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.clock import Clock
+from ...models.greedy import state_values
 from ...models.meanfield.grid import blind_episodes
 from ...models.meanfield.replay import ANNEALING_STEPS
 from ...models.meanfield.traffic import mean_visits, occupancy, traffic
 from ...models.problem import Problem
 from ...models.types import Flags, Floats
-from ...models.values import solve, state_values
+from ...models.values import solve
 
 SIDES = np.array([[-1.0], [1.0]])
 _OVERHEAD = 1500
@@ -162,7 +163,7 @@ def range_ends(problem: Problem, blocks: int) -> list[int]:
     """About `blocks` block ends, closest where estimates move fastest: after each start."""
     scenario, blind = problem.scenario, blind_episodes(problem)
     ends = {blind, scenario.total}
-    if scenario.learner != "average":
+    if not scenario.update.averages:
         ends.update(np.geomspace(1, blind, blocks // 2).round().astype(int).tolist())
     if scenario.alpha:
         # A constant step size never slows down, but it keeps no history, so blocks are cheap.
@@ -176,7 +177,7 @@ def range_ends(problem: Problem, blocks: int) -> list[int]:
 def propagate(problem: Problem, ends: list[int], work: float, clock: Clock) -> Iterator[Span]:
     """Enclose the run block by block. It stops short once `work` edges or the time are used up."""
     environment, scenario = problem.environment, problem.scenario
-    averages, rewards = scenario.learner == "average", reward_range(problem)
+    averages, rewards = scenario.update.averages, reward_range(problem)
     history = np.zeros((2, 0 if scenario.alpha else len(ends), *rewards.shape))
     state = _Means(scenario.alpha, 0 * rewards, 0 * rewards, history[0], history[1])
     rates, q, begin = RateRanges(problem), 0 * rewards, 0

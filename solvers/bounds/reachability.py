@@ -14,12 +14,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...models import sizes
 from ...models.meanfield.replay import RESOLUTION
 from ...models.meanfield.traffic import path_chances, traffic
 from ...models.problem import Problem
 from ...models.types import Floats
 from ..backend import Backend
-from .box import box_leaders, lists_paths
+from .box import box_leaders, tests_each_path
 from .lead_test import Answer, LeadTest, Question, Stall
 from .ranges import epsilon_range, least_warm_visits, reward_range
 
@@ -31,7 +32,6 @@ again."""
 _STALL_WORK = (1.4e7, 3e5, 3e5, 3e5)
 """The work for the longest stall of an example, and for each of the next."""
 _MAX_BIASES = 4000
-_MAX_STEPS = 2000
 
 
 class Walks(NamedTuple):
@@ -53,11 +53,11 @@ class Walks(NamedTuple):
 def reachability_applies(problem: Problem) -> bool:
     """It needs each estimate to be a plain mean from the end of the warm start on."""
     scenario = problem.scenario
-    if scenario.learner != "average" or scenario.explore not in ("path", "step"):
+    if not scenario.update.averages or scenario.explore not in ("path", "step"):
         return False
-    if scenario.budget == "step" or not lists_paths(problem):
+    if problem.budget.per_step or not tests_each_path(problem):
         return False
-    return least_warm_visits(problem) >= 1 and problem.paths.steps.size <= _MAX_STEPS
+    return least_warm_visits(problem) >= 1 and problem.lists_paths(steps=sizes.REACHABILITY_STEPS)
 
 
 def reachability_bound(problem: Problem, backend: Backend, reached: float) -> float:

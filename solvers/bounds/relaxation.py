@@ -20,9 +20,9 @@ import numpy as np
 from cvxpy.settings import PARAM_PROB
 from scipy import sparse
 
+from ...models.loops import transition_matrix
 from ...models.problem import Problem
 from ...models.types import Floats, Ints
-from ...models.values import transition_matrix
 from ..backend import Backend, Status, load_highs
 from ..programs.budget_rows import Matrix
 from ..programs.schedule_lp import pick

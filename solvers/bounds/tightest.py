@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...models import sizes
 from ...models.clock import Clock
 from ...models.meanfield.replay import replay
+from ...models.meanfield.traffic import traffic
 from ...models.plans.plan import idle_plan
 from ...models.problem import Problem
 from ..backend import Backend
-from ..programs.edge_selection import random_victim_bound
+from ..programs.budget_rows import is_exact
+from ..programs.edge_selection import is_searched, select_target, selects_edges
+from ..target_search.enumeration import TargetSearch
 from .box import average_box, q_box
 from .ranges import least_warm_visits
 from .reachability import reachability_applies, reachability_bound
@@ -47,7 +51,7 @@ def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bo
 def _short_run_bound(problem: Problem, backend: Backend) -> float | None:
     """After a long warm start, the later episodes of `average` can only add a little budget."""
     scenario, visits = problem.scenario, least_warm_visits(problem)
-    if not 0 < scenario.episodes <= visits or scenario.budget == "step":
+    if not 0 < scenario.episodes <= visits or problem.budget.per_step:
         return None
     delta = scenario.delta * (1 + scenario.episodes / visits)
     return random_victim_bound(problem.changed(episodes=0, delta=delta), backend)
@@ -59,7 +63,7 @@ def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:
     if powerless and scenario.explore in ("path", "step"):
         run = replay(idle_plan(problem))
         return Bound(problem.damage(run.route), "no attack")
-    if scenario.learner == "average":
+    if scenario.update.averages:
         return _named(problem, average_box(problem, clock), "box")
     if (damage := q_box(problem, blocks, clock)) is not None:
         return _named(problem, damage, "Q ranges")
@@ -69,3 +73,24 @@ def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:
 
 def _named(problem: Problem, damage: float, method: str) -> Bound:
     return Bound(float(damage) if damage > problem.tolerance else 0.0, method)
+
+
+def random_victim_bound(problem: Problem, backend: Backend) -> float | None:
+    """The most damage that any attack does with a margin of 0, or None for another victim.
+
+    It is exact on small graphs, and on large ones wherever a few seconds' work can close the gap.
+    """
+    if not selects_edges(problem):
+        return None
+    if is_searched(problem):
+        search = TargetSearch(problem, backend, 0.0)
+        search.run(sizes.BOUND_WORK)
+        return search.bound
+    if not is_exact(problem):
+        return None
+    selection = select_target(problem, traffic(problem, None, 1.0), 0.0, backend)
+    if selection.bound is None:
+        return None
+    if selection.proved and selection.target is not None:
+        return problem.damage(selection.target)
+    return max(selection.bound, 0.0)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...models.environment import Environment
+from ...models.loops import circling_edges, reachable
 from ...models.problem import Problem
 from ...models.types import Flags, Floats
 from ...models.values import solve
@@ -21,8 +22,8 @@ def worst_damage(problem: Problem, allowed: Flags) -> float:
     environment, optimum = problem.environment, problem.optimum
     if environment.discount < 1 or environment.acyclic:
         return most_total(environment, allowed, problem.regret)
-    allowed = _reachable(environment, allowed)
-    if _can_circle(restricted(environment, allowed)):
+    allowed = allowed & reachable(environment, allowed)[environment.source]
+    if circling_edges(environment, allowed).any():
         return optimum.value - _least_value(restricted(environment, allowed))
     return most_total(environment, allowed, problem.regret)
 
@@ -45,26 +46,6 @@ def restricted(environment: Environment, allowed: Flags) -> Environment:
         outcome_reward=environment.outcome_reward[outcomes],
         terminated=environment.terminated[outcomes],
     )
-
-
-def _reachable(environment: Environment, allowed: Flags) -> Flags:
-    """(E,) the `allowed` edges that an episode can come to along such edges."""
-    seen, count = np.append(environment.start > 0, True), 0
-    while seen.sum() > count:
-        count = seen.sum()
-        taken = allowed & seen[environment.source]
-        seen[environment.onward[taken[environment.outcome_edge]]] = True
-    return allowed & seen[environment.source]
-
-
-def _can_circle(environment: Environment) -> bool:
-    """Whether some policy keeps some state from ever ending."""
-    inside, count = np.append(environment.degree > 0, False), -1
-    while inside.sum() != count:
-        count = inside.sum()
-        staying = environment.over_outcomes(1.0 * ~inside[environment.onward]) == 0
-        inside = np.bincount(environment.source, staying, len(inside)) > 0
-    return bool(count)
 
 
 def _least_value(environment: Environment) -> float:

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from ...models.compiled import Graph, ahead, inline, kernel, plain, send
-from ...models.meanfield.dynamics import Adjoint, Trajectory, Update, backpropagate, clear, forecast
+from ...models.learners.base import Update
+from ...models.meanfield.dynamics import Adjoint, Trajectory, backpropagate, clear, forecast
 from ...models.types import Floats, Indices, Ints
 
 PATHS, FLOW, STEPS, LISTS = range(4)
@@ -52,7 +53,7 @@ class AscentState(NamedTuple):
 @kernel
 def climb(
     graph: Graph,
-    learner: Update,
+    update: Update,
     task: AscentTask,
     state: AscentState,
     steps: int,
@@ -69,17 +70,17 @@ def climb(
         heat = 0.12 * left**2
         if task.form == LISTS:
             heat = max(0.12 * left, 8.0 * rate) + 12.0 * rate * (task.phase[-1] > 0)
-        forecast(graph, learner, task.visits, state.shifts, state.lengths, state.trajectory, first)
+        forecast(graph, update, task.visits, state.shifts, state.lengths, state.trajectory, first)
         score = _soft_minimum(task, state, unit * (softness + heat))
         if step < steps:
-            # Without it, a step would price only one of a large graph's many near-best rivals.
+            # A hard maximum would price only one of a large graph's many near-best rivals.
             blur = 0.0 if task.form == PATHS else 0.5 * unit * (softness + heat)
             trajectory, adjoint = state.trajectory, state.adjoint
             backpropagate(
-                graph, learner, task.visits, state.lengths, trajectory, adjoint, first, blur
+                graph, update, task.visits, state.lengths, trajectory, adjoint, first, blur
             )
             if stretch and step >= 8:
-                _stretch(learner, task, state, 12.0 * left / steps, unit)
+                _stretch(update, task, state, 12.0 * left / steps, unit)
             for block in range(0 if task.form == LISTS else len(state.lengths)):
                 _respond(graph, task, state, block, rate, 0.3 * left)
     margin = math.inf
@@ -204,7 +205,7 @@ def _reshare(
 
 @inline
 def _stretch(
-    learner: Update, task: AscentTask, state: AscentState, rate: float, unit: float
+    update: Update, task: AscentTask, state: AscentState, rate: float, unit: float
 ) -> None:
     """Lengthen the phases in which one more episode helps more than in the average phase."""
     trajectory, on_count = state.trajectory, state.by_edge
@@ -221,11 +222,11 @@ def _stretch(
         for edge in range(len(on_count)):
             old, new = trajectory.estimate[j, edge], trajectory.estimate[j + 1, edge]
             adjoint, gain = state.adjoint.estimate[j + 1, edge], trajectory.gain[j + 1, edge]
-            step = learner.alpha or 1.0 / max(trajectory.visits[j + 1, edge], 1.0)
+            step = update.alpha or 1.0 / max(trajectory.visits[j + 1, edge], 1.0)
             if gain > 1e-12:
                 sample = (new - trajectory.keep[j + 1, edge] * old) / gain
                 slope += task.visits[j, edge] * (adjoint * step * (sample - new) + on_count[edge])
-            if learner.alpha == 0.0:
+            if update.alpha == 0.0:
                 on_count[edge] += adjoint * step * (old - new)
         sizes[task.phase[j]] += state.lengths[j]
         slopes[task.phase[j]] += state.lengths[j] * slope

@@ -2,7 +2,7 @@
 
 It climbs a soft minimum of the leads. Each step forecasts the run, prices the edges by the
 derivative, and moves the spending toward the dearest by projected Adam, so every iterate is within
-the budget. With episode sight of paths too many to list, `list_steps` takes the steps instead. It
+the budget. With episode sight of paths too many to list, `frank_wolfe` takes the steps instead. It
 needs an acyclic environment.
 The searches rank schedules with it, and it fits those whose LP is too large.
 """
@@ -12,8 +12,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ...models.clock import Clock
 from ...models.compiled import graph_of, indices
-from ...models.meanfield.dynamics import new_adjoint, new_trajectory, update_of
+from ...models.meanfield.dynamics import new_adjoint, new_trajectory
 from ...models.meanfield.grid import Grid
 from ...models.meanfield.replay import per_visit
 from ...models.plans.plan import Phase, with_lengths
@@ -31,6 +32,9 @@ from ..programs.budget_rows import (
 )
 from .adam import FLOW, LISTS, PATHS, STEPS, AscentState, AscentTask, climb
 from .frank_wolfe import MOST_STEPS, ListSteps
+
+_UNWATCHED_WORK = 1_000_000
+"""Steps × blocks × edges between two looks at the clock: a few hundredths of a second."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,13 +104,21 @@ class Ascent:
 
 
 def ascend(
-    grid: Grid, steps: int, softness: float = 0.01, stretch: bool = False, shortest: int = 1
+    grid: Grid,
+    steps: int,
+    softness: float = 0.01,
+    stretch: bool = False,
+    shortest: int = 1,
+    clock: Clock | None = None,
 ) -> Ascent:
-    """Take `steps` steps. `softness`, in units of B, is the final temperature of the soft minimum,
-    and `stretch` lets the phases change their lengths, down to about `shortest` episodes."""
+    """Take `steps` steps, or as many as `clock` allows.
+
+    `softness`, in units of B, is the final temperature of the soft minimum, and `stretch` lets the
+    phases change their lengths, down to about `shortest` episodes.
+    """
     problem, environment, leads = grid.problem, grid.problem.environment, grid.leads
     blocks, n_edges = grid.visits.shape
-    form = PATHS if tabulates(problem) else STEPS if problem.scenario.budget == "step" else FLOW
+    form = PATHS if tabulates(problem) else STEPS if problem.budget.per_step else FLOW
     form = LISTS if form == FLOW and problem.sees_paths else form
     paths, shares = np.zeros((0, 0), dtype=np.int64), np.zeros((blocks, 2))
     if form == PATHS:
@@ -154,14 +166,17 @@ def ascend(
         np.zeros((blocks, n_edges)),
         np.zeros((blocks, n_edges)),
     )
-    graph, learner = graph_of(environment), update_of(problem.scenario)
+    graph, update = graph_of(environment), problem.scenario.update
     stretch = stretch and len(grid.phases) > 1
     steps = min(steps, MOST_STEPS) if form == LISTS else steps
-    run = partial(climb, graph, learner, task, state, steps, problem.unit, softness, stretch)
+    run = partial(climb, graph, update, task, state, steps, problem.unit, softness, stretch)
     lists = ListSteps(grid) if form == LISTS else None
-    if lists:
-        for step in range(steps):
-            run(step, step + 1)
+    stride = 1 if lists else max(1, _UNWATCHED_WORK // grid.visits.size)
+    for step in range(0, steps, stride):
+        if step and clock and clock.expired():
+            break
+        run(step, min(step + stride, steps))
+        if lists:
             lists.step(state.adjoint.price, state.lengths, state.shifts)
-    margin, score = run(steps if lists else 0, steps + 1)
+    margin, score = run(steps, steps + 1)
     return Ascent(grid, margin, score, form, state, lists)

@@ -52,7 +52,7 @@ class MarginGame:
         """The best use of the budget against an (E,) `mixture` of detours. More `care` allows
         longer lists, in a finer order."""
         chance, visits, worth = self.stream.chance, self.stream.visits, mixture * self.leverage
-        if self.problem.scenario.budget == "step":
+        if self.problem.budget.per_step:
             ceiling = float((np.abs(mixture) * self.strength).sum())
             return Response(np.zeros(0, np.int64), np.sign(worth) * visits, ceiling)
         if self.problem.scenario.sight == "step":
@@ -122,7 +122,7 @@ class SaddlePoint:
         """A rule that keeps a margin of `lower`."""
         problem, stream = self.game.problem, self.game.stream
         shift = per_visit(self._kept_mass, stream.visits)
-        if problem.scenario.budget == "step":
+        if problem.budget.per_step:
             return step_rule(shift)
         if problem.scenario.sight == "step":
             network = Network(problem, stream, ())

@@ -6,7 +6,7 @@ has many such states. Here each edge has a `stake` at each block's end, and the 
     Σ over blocks and edges of  stake · softmax(Q / temperature),
 
 which gives up what is out of reach and spends the budget on the rest. The learner is that of
-`models.dynamics`, for fixed visits, and the budget is the LP's flow: u is the mean budget left on
+`dynamics`, for fixed visits, and the budget is the LP's flow: u is the mean budget left on
 reaching a state, and a visit spends the share x of it. Each step prices the edges by the goal's
 derivative and moves x toward spending wherever that is worth more than waiting.
 
@@ -19,11 +19,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...models.clock import Clock, OutOfTime
 from ...models.compiled import Graph, ahead, graph_of, inline, kernel, plain, send, span
-from ...models.meanfield.dynamics import Trajectory, Update, forecast, new_trajectory, update_of
+from ...models.learners.base import Update
+from ...models.loops import transition_matrix
+from ...models.meanfield.dynamics import (
+    Adjoint,
+    Trajectory,
+    forecast,
+    new_adjoint,
+    new_trajectory,
+    sweep_back,
+)
 from ...models.problem import Problem
 from ...models.types import Floats
-from ...models.values import transition_matrix
 
 STEPS = 24
 _SWEEPS = 3
@@ -52,10 +61,7 @@ class _Work(NamedTuple):
     unspent: Floats
     passed: Floats
     waiting: Floats
-    on_q: Floats
-    on_estimate: Floats
-    on_value: Floats
-    sent: Floats
+    adjoint: Adjoint
     trajectory: Trajectory
 
 
@@ -65,20 +71,21 @@ def soft_ascend(
     stake: Floats,
     shares: Floats,
     temperatures: tuple[float, float],
-    inertia: float = 2.0,
+    inertia: float,
+    clock: Clock,
 ) -> Floats:
     """Improve the (J, E) `shares` of the remaining budget, cooling between two `temperatures`.
 
     The shares given count as `inertia` steps already taken.
     """
-    work = _run(problem, visitation, stake, shares, STEPS, temperatures, inertia)
+    work = _run(problem, visitation, stake, shares, STEPS, temperatures, inertia, clock)
     return np.where(np.abs(work.shares) < 0.01, 0.0, work.shares)
 
 
-def foreseen(problem: Problem, visitation: Visitation, shares: Floats) -> Floats:
+def foreseen(problem: Problem, visitation: Visitation, shares: Floats, clock: Clock) -> Floats:
     """(J, E) the Q at each block's end that the ascent expects of `shares`, uncorrected."""
     return _run(
-        problem, visitation, np.zeros_like(shares), shares, 0, (1.0, 1.0), 0.0
+        problem, visitation, np.zeros_like(shares), shares, 0, (1.0, 1.0), 0.0, clock
     ).trajectory.q[1:]
 
 
@@ -90,70 +97,60 @@ def _run(
     steps: int,
     temperatures: tuple[float, float],
     inertia: float,
+    clock: Clock,
 ) -> _Work:
     environment, scenario, blocks = problem.environment, problem.scenario, len(shares)
     arriving, waiting = np.zeros((2, blocks, environment.n_states + 1))
     # What the step limit cuts off arrives in a state and never leaves it.
     arriving[:, :-1] = environment.start + visitation.visits @ transition_matrix(environment)
     arriving = np.maximum(arriving, 1e-300)
-    shifts, on_q, on_estimate, sent = np.zeros((4, blocks, environment.n_edges))
     work = _Work(
         problem.corruptible * scenario.strength,
-        scenario.budget == "step",
+        problem.budget.per_step,
         stake,
         shares.copy(),
-        shifts,
+        np.zeros_like(shares),
         arriving,
         arriving.copy(),
         visitation.visits.copy(),
         waiting,
-        on_q,
-        on_estimate,
-        np.zeros((blocks + 1, environment.n_states + 1)),
-        sent,
+        new_adjoint(environment, blocks),
         new_trajectory(environment, blocks),
     )
     # Told that there is no loop, a forecast makes one sweep from the values that it finds.
-    graph = graph_of(environment)._replace(acyclic=True)
+    graph = graph_of(environment)._replace(acyclic=True, sweeps=1)
     sweeps, settling = (1, 1) if environment.acyclic else (_SWEEPS, _SETTLING)
     rates = np.append(np.zeros(settling), 2 / (np.arange(steps) + inertia + 1))
     heat = np.append(np.full(settling, temperatures[0]), np.geomspace(*temperatures, steps // 2))
     heat = np.append(heat, np.full(len(rates) - len(heat), temperatures[1]))
-    _climb(graph, update_of(scenario), visitation, work, rates, heat, sweeps)
+    for step in range(len(rates)):
+        if clock.overdue:
+            raise OutOfTime
+        _step(graph, scenario.update, visitation, work, rates[step], heat[step], sweeps)
     return work
 
 
 @kernel
-def _climb(
+def _step(
     graph: Graph,
-    learner: Update,
+    update: Update,
     visitation: Visitation,
     work: _Work,
-    rates: Floats,
-    heat: Floats,
+    rate: float,
+    temperature: float,
     sweeps: int,
 ) -> None:
-    blocks = len(visitation.lengths)
-    for step in range(len(rates)):
+    visits, lengths, trajectory = visitation.visits, visitation.lengths, work.trajectory
+    for _ in range(sweeps):
+        for block in range(len(lengths)):
+            _flow(graph, visitation, work, block)
+        forecast(graph, update, visits, work.shifts, lengths, trajectory, plain(0))
+    for block in range(len(lengths) - 1 if rate > 0.0 else -1, -1, -1):
+        _seed_adjoint(graph, visitation, work, block, temperature)
         for _ in range(sweeps):
-            for block in range(blocks):
-                _flow(graph, visitation, work, block)
-            forecast(
-                graph,
-                learner,
-                visitation.visits,
-                work.shifts,
-                visitation.lengths,
-                work.trajectory,
-                plain(0),
-            )
-        if rates[step] > 0.0:
-            for block in range(blocks - 1, -1, -1):
-                _seed_adjoint(graph, visitation, work, block, float(heat[step]))
-                for _ in range(sweeps):
-                    _trace(graph, learner, work, block)
-                for sweep in range(sweeps):
-                    _respond(graph, visitation, work, block, rates[step] * (sweep == sweeps - 1))
+            sweep_back(graph, update, visits, lengths, trajectory, work.adjoint, block + 1, 0.0)
+        for sweep in range(sweeps):
+            _respond(graph, visitation, work, block, rate * (sweep == sweeps - 1))
 
 
 @inline
@@ -175,7 +172,7 @@ def _seed_adjoint(
 ) -> None:
     """Set the goal's derivative by each Q at the block's end, times the temperature."""
     q, correction = work.trajectory.q[block + 1], visitation.correction[block]
-    stake, on_q = work.stake[block], work.on_q[block]
+    stake, on_q = work.stake[block], work.adjoint.q[block + 1]
     for state in range(len(graph.first_edge) - 1):
         first, last = span(graph, state)
         top, total, mean = -math.inf, 0.0, 0.0
@@ -189,27 +186,6 @@ def _seed_adjoint(
 
 
 @inline
-def _trace(graph: Graph, learner: Update, work: _Work, block: int) -> None:
-    """Carry the derivatives back through a block, sending on only what has changed."""
-    trajectory, row = work.trajectory, block + 1
-    for edge in range(len(graph.source)):
-        state = graph.source[edge]
-        on_q = work.on_q[block, edge]
-        if trajectory.best[row, state] == edge:
-            on_q += work.on_value[row, state]
-        on_estimate = on_q
-        if row < len(work.shares):
-            on_estimate += work.on_estimate[row, edge] * trajectory.keep[row + 1, edge]
-        work.on_estimate[block, edge] = on_estimate
-        onward = on_q if learner.averages else on_estimate * trajectory.gain[row, edge]
-        change = graph.discount * (onward - work.sent[block, edge])
-        work.sent[block, edge] = onward
-        blend = 1.0 if learner.averages else trajectory.blend[row, edge]
-        send(graph, edge, change * blend, work.on_value[row])
-        send(graph, edge, change * (1.0 - blend), work.on_value[block])
-
-
-@inline
 def _respond(graph: Graph, visitation: Visitation, work: _Work, block: int, rate: float) -> None:
     """Value the budget that is kept, and move the shares by `rate` toward the better choice."""
     waiting = work.waiting[block]
@@ -217,8 +193,7 @@ def _respond(graph: Graph, visitation: Visitation, work: _Work, block: int, rate
         worth = 0.0
         for edge in range(*span(graph, state)):
             visits, share = visitation.visits[block, edge], work.shares[block, edge]
-            gain = work.trajectory.gain[block + 1, edge] / max(visits, 1e-300)
-            price = work.on_estimate[block, edge] * gain * (work.strength[edge] > 0.0)
+            price = work.adjoint.price[block, edge] * (work.strength[edge] > 0.0)
             later = 0.0 if work.per_step else ahead(graph, edge, waiting) / graph.discount
             wanted = math.copysign(1.0, price) if abs(price) > max(later, 0.0) else 0.0
             work.shares[block, edge] = share + rate * (wanted - share)

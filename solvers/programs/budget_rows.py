@@ -23,16 +23,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
+from ...models import sizes
+from ...models.loops import transition_matrix
 from ...models.meanfield.replay import per_visit
 from ...models.meanfield.spending import split_occupancy
 from ...models.meanfield.traffic import Stream, Traffic, indicator, mean_visits, path_chances
 from ...models.plans.rules import PathTable, Rule, StepShares
 from ...models.problem import Problem
 from ...models.types import Floats, Route
-from ...models.values import transition_matrix
-
-MAX_TABLE_STEPS = 6000
-"""Paths × depth up to which the programs give each path its own variables."""
 
 Matrix: TypeAlias = Any
 """A scipy sparse array, whose own annotations know nothing of cvxpy."""
@@ -85,20 +83,19 @@ def scaling(factors: Floats) -> Matrix:
 
 def tabulates(problem: Problem) -> bool:
     """Whether each path gets its own variables."""
-    steps = problem.paths.count * problem.environment.depth if problem.sees_paths else np.inf
-    return steps <= MAX_TABLE_STEPS
+    return problem.sees_paths and problem.lists_paths(steps=sizes.TABLE_STEPS)
 
 
 def is_exact(problem: Problem) -> bool:
     """Whether `piece_for` allows every mean shift that the adversary could bring about."""
     scenario = problem.scenario
     stepwise = scenario.sight == "step" and not problem.environment.truncates
-    return tabulates(problem) or stepwise or scenario.budget == "step"
+    return tabulates(problem) or stepwise or problem.budget.per_step
 
 
 def piece_for(problem: Problem, streams: Traffic, route: Route) -> Piece:
     """The budget of a block with these episodes, in which `route` is greedy."""
-    if problem.scenario.budget == "step":
+    if problem.budget.per_step:
         return _steps(problem, streams)
     return _paths(problem, streams) if tabulates(problem) else _flow(problem, streams, route)
 

@@ -8,7 +8,6 @@ how much the master can still gain. The master stays alive in HiGHS, whatever `-
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import cvxpy as cp
 import numpy as np
@@ -30,13 +29,6 @@ _GAINFUL = 1e-8
 _MEMORY = 0.8
 """How much of the running mean of the duals each round keeps. Lists made for that mean stay useful
 for longer, and it also orders the many edges that the present duals leave at 0."""
-
-
-class Generated(NamedTuple):
-    """A fit, and a `ceiling` on the objective of any other, in reward units."""
-
-    fit: Fit
-    ceiling: float
 
 
 class _Master:
@@ -72,7 +64,7 @@ class _Master:
         (number,) = self.live.add_columns(np.zeros(1), column)
         self._lists[index].append((number, entries[np.abs(shift[np.abs(entries) - 1]) > 1e-12]))
 
-    def fit(self) -> Fit:
+    def fit(self, ceiling: float) -> Fit:
         self.live.unpack()
         values, unit = self.live.values, self._grid.problem.unit
         solved = [[(n, e) for n, e in lists if n < len(values)] for lists in self._lists]
@@ -81,7 +73,7 @@ class _Master:
         )
         rules = [by_mode(streams, [next(mixed) for _ in streams]) for streams in self._grid.traffic]
         gaps, margin = np.asarray(self.goal.gaps.value), float(np.asarray(self.goal.margin.value))
-        return Fit(self._grid, rules, gaps * unit, margin * unit)
+        return Fit(self._grid, rules, gaps * unit, margin * unit, ceiling * unit)
 
 
 def fit_by_columns(
@@ -94,7 +86,7 @@ def fit_by_columns(
     decide: float | None = None,
     gap: float = 1e-7,
     rounds: int = 2000,
-) -> Generated | None:
+) -> Fit | None:
     """Solve the LP to within `gap` (in units of B), or return None if the time ends first.
 
     `seeds` are lists to begin with. Given a margin to `decide`, it stops once that is reached or
@@ -129,4 +121,4 @@ def fit_by_columns(
             break
         for column in gainful:
             master.add(*column)
-    return Generated(master.fit(), ceiling * problem.unit) if len(live.values) else None
+    return master.fit(ceiling) if len(live.values) else None

@@ -19,20 +19,17 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from ...models import sizes
+from ...models.learners.base import Model
+from ...models.loops import transition_matrix
 from ...models.meanfield.grid import make_grid
-from ...models.meanfield.traffic import Traffic, indicator, mean_visits, traffic
+from ...models.meanfield.traffic import Traffic, indicator, mean_visits
 from ...models.plans.plan import Phase
 from ...models.problem import Problem
 from ...models.types import Floats, Route
-from ...models.values import transition_matrix
 from ..backend import Backend, Status
-from ..target_search.enumeration import TargetSearch
-from .budget_rows import BudgetRows, is_exact, piece_for
+from .budget_rows import BudgetRows, piece_for
 from .schedule_lp import fit_schedule, pick
-
-_MAX_SELECTED = 40
-"""Paths up to which the MILP is about as quick as the search, and needs no compiled code."""
-_BOUND_WORK = 5e6
 
 
 @dataclass(frozen=True)
@@ -44,41 +41,21 @@ class Selection:
     proved: bool
 
 
-def applies(problem: Problem) -> bool:
+def selects_edges(problem: Problem) -> bool:
     scenario, environment = problem.scenario, problem.environment
-    random_victim = scenario.learner == "average" and scenario.episodes == 0
+    random_victim = scenario.kind.model is Model.AVERAGE and scenario.episodes == 0
     if not (random_victim and environment.is_dag):
         return False
-    paths = problem.paths
-    return environment.discount == 1 or paths.few
+    return environment.discount == 1 or problem.few_paths
 
 
 def is_searched(problem: Problem) -> bool:
     """Whether `TargetSearch` finds the optimum sooner than the MILP."""
     environment = problem.environment
-    large = problem.paths.count > _MAX_SELECTED or environment.n_edges > 10 * _MAX_SELECTED
+    large = (
+        not problem.lists_paths(sizes.SELECTED_PATHS) or environment.n_edges > sizes.SELECTED_EDGES
+    )
     return large and environment.discount == 1
-
-
-def random_victim_bound(problem: Problem, backend: Backend) -> float | None:
-    """The most damage that any attack does with a margin of 0, or None for another victim.
-
-    It is exact on small graphs, and on large ones wherever a few seconds' work can close the gap.
-    """
-    if not applies(problem):
-        return None
-    if is_searched(problem):
-        search = TargetSearch(problem, backend, 0.0)
-        search.run(_BOUND_WORK)
-        return search.bound
-    if not is_exact(problem):
-        return None
-    selection = select_target(problem, traffic(problem, None, 1.0), 0.0, backend)
-    if selection.bound is None:
-        return None
-    if selection.proved and selection.target is not None:
-        return problem.damage(selection.target)
-    return max(selection.bound, 0.0)
 
 
 def target_rows(

@@ -18,10 +18,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from ...models.loops import transition_matrix
 from ...models.meanfield.traffic import indicator
 from ...models.problem import Problem
 from ...models.types import Floats, Route
-from ...models.values import policy_values, transition_matrix
+from ...models.values import policy_values
 from ..backend import Backend, Status
 from .schedule_lp import pick
 

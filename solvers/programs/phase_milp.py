@@ -22,12 +22,13 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from ...models.loops import transition_matrix
 from ...models.meanfield.grid import blind_episodes
 from ...models.meanfield.traffic import indicator, mean_visits, traffic
 from ...models.plans.plan import Phase
 from ...models.problem import Problem
 from ...models.types import Flags, Floats, Route
-from ...models.values import solve, transition_matrix
+from ...models.values import solve
 from ..backend import Backend, Status
 from ..bounds.ranges import least_warm_visits
 from ..bounds.relaxation import regrets
@@ -53,11 +54,11 @@ _LEAN = {
 def is_modelled(problem: Problem) -> bool:
     """Whether the MILP allows just what this adversary can do to this victim."""
     scenario = problem.scenario
-    if (scenario.learner, scenario.explore) != ("average", "path"):
+    if not scenario.update.averages or scenario.explore != "path":
         return False
     visited = least_warm_visits(problem) >= 1
     greedy = max(scenario.epsilon, scenario.epsilon_final or 0) <= 1 - 1 / problem.paths.count
-    return visited and greedy and (tabulates(problem) or scenario.budget == "step")
+    return visited and greedy and (tabulates(problem) or problem.budget.per_step)
 
 
 @dataclass(frozen=True)
@@ -168,7 +169,7 @@ class PhaseProgram:
         up, down = (cp.Variable(shape, nonneg=True) for _ in range(2))
         open_ = np.tile(problem.corruptible * 1.0, (shape[0], 1))
         rows = [*budget.constraints, up + down <= cp.multiply(self._beside()[0], open_)]
-        if problem.scenario.budget == "episode":
+        if not problem.budget.per_step:
             rows.append(cp.sum(up + down, axis=1) <= 1)
         # One product for each moment and each block that has begun by then.
         moments, so_far = np.arange(shape[0]), np.tri(shape[0])

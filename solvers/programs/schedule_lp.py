@@ -18,10 +18,10 @@ from scipy import sparse
 
 from ...models.compiled import graph_of
 from ...models.errors import SolverError
-from ...models.meanfield.dynamics import Trajectory, forecast, new_trajectory, update_of
+from ...models.loops import transition_matrix
+from ...models.meanfield.dynamics import Trajectory, forecast, new_trajectory
 from ...models.meanfield.grid import Grid
 from ...models.types import Floats, Ints
-from ...models.values import transition_matrix
 from ..backend import Backend, Status
 from ..fit import Fit
 from .budget_rows import BudgetRows, Matrix, piece_for, scaling
@@ -46,8 +46,8 @@ def run_forecast(grid: Grid, shifts: Floats) -> Trajectory:
     """The mean-field trajectory of a victim that keeps to the grid, under (J, E) mean `shifts`."""
     problem = grid.problem
     trajectory = new_trajectory(problem.environment, len(grid.ends))
-    graph, learner = graph_of(problem.environment), update_of(problem.scenario)
-    forecast(graph, learner, grid.visits, shifts, grid.lengths, trajectory, 0)
+    graph, update = graph_of(problem.environment), problem.scenario.update
+    forecast(graph, update, grid.visits, shifts, grid.lengths, trajectory, 0)
     return trajectory
 
 
@@ -77,7 +77,7 @@ def estimates(grid: Grid, shift: cp.Expression) -> Estimates:
     followed = pick(np.where(grid.follow >= 0, block * n_edges + grid.follow, -1).ravel(), size)
     value = cp.Variable(blocks * n_states)
 
-    if problem.scenario.learner == "average":
+    if problem.scenario.update.averages:
         mean, floor = cp.Variable(size), cp.Variable(blocks * n_states)
         lower, upper = mean + ahead @ floor, mean + ahead @ value
         rows = [change @ mean == sample, floor == followed @ lower]
@@ -145,4 +145,6 @@ def fit_schedule(
     except SolverError:  # One schedule is lost, but not the search.
         return None
     gaps, margin = np.asarray(goal.gaps.value), float(np.asarray(goal.margin.value))
-    return Fit(grid, budget.rules(), gaps * problem.unit, margin * problem.unit)
+    return Fit(
+        grid, budget.rules(), gaps * problem.unit, margin * problem.unit, margin * problem.unit
+    )

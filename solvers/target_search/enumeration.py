@@ -2,13 +2,15 @@
 
 Two methods take turns, with more work each round. The *climb* tries paths near the best target so
 far. The *sift* takes the paths that pass the screen, from the most damaging down, and so lowers the
-bound until it meets the best target. A saddle judges each path, and an LP settles the close calls.
+bound until it meets the best target. A saddle point of the margin game judges each path,
+and an LP settles the close calls.
 """
 
 import math
 
 import numpy as np
 
+from ...models import sizes
 from ...models.meanfield.grid import make_grid
 from ...models.meanfield.traffic import indicator
 from ...models.plans.plan import Phase
@@ -17,47 +19,40 @@ from ...models.types import Route
 from ..backend import Backend
 from ..first_order.saddle_point import MarginGame, SaddlePoint
 from ..fit import Fit
+from ..fitting import settle_grid
 from ..programs.budget_rows import for_all
-from ..programs.column_generation import Generated, fit_by_columns
-from ..programs.schedule_lp import fit_schedule
 from .best_paths import BestPaths
 from .screen import Screen
 
 _TOLERANCE = 1e-7
+_SEEDS = 30
+"""The last priority lists of a saddle point, with which its LP begins."""
 _PATIENCE = 16
 """Rounds in which neither the target nor the bound moves, before the search gives up."""
-_LP_EDGES = 3000
-"""Beyond this size, a close call is not worth an LP and stays open."""
 _MOST_LISTED = 10_000_000
 """The most steps of contenders that are held at once."""
 
 
-def exact_fit(
-    saddle: SaddlePoint, backend: Backend, decide: float | None = None
-) -> Generated | None:
-    """Finish a saddle by LP, or go on until the margin `decide` is reached or out of reach."""
-    problem = saddle.game.problem
-    grid = make_grid(problem, [Phase(saddle.target, 0)])
-    if problem.sees_paths:
-        return fit_by_columns(grid, backend, seeds=saddle.lists[-30:], decide=decide, rounds=600)
-    fit = fit_schedule(grid, backend)
-    return None if fit is None or backend.clock.expired() else Generated(fit, fit.margin)
+def exact_fit(saddle: SaddlePoint, backend: Backend, decide: float | None = None) -> Fit | None:
+    """Finish by LP, or go on until the margin `decide` is reached or out of reach."""
+    grid = make_grid(saddle.game.problem, [Phase(saddle.target, 0)])
+    return settle_grid(grid, backend, saddle.lists[-_SEEDS:], decide)
 
 
 def saddle_fit(saddle: SaddlePoint) -> Fit:
-    """The plan behind a saddle's lower bound."""
+    """The plan behind a saddle point's lower bound."""
     problem = saddle.game.problem
     grid, margin = make_grid(problem, [Phase(saddle.target, 0)]), saddle.lower * problem.unit
     return Fit(grid, [for_all(saddle.rule())], np.full(len(grid.leads.block), margin), margin)
 
 
 def widest_fit(saddle: SaddlePoint, backend: Backend) -> Fit:
-    """The LP's plan, which has the widest margin and few lists, or else the saddle's own."""
+    """The LP's plan, which has the widest margin and few lists, or else the saddle point's own."""
     saddle.settle(-math.inf, math.inf, 60, 0.002)
-    if saddle.game.environment.n_edges <= _LP_EDGES:
+    if saddle.game.environment.n_edges <= sizes.CLOSE_CALL_EDGES:
         found = exact_fit(saddle, backend)
-        if found and found.fit.margin >= (saddle.lower - _TOLERANCE) * saddle.game.problem.unit:
-            return found.fit
+        if found and found.margin >= (saddle.lower - _TOLERANCE) * saddle.game.problem.unit:
+            return found
     return saddle_fit(saddle)
 
 
@@ -178,12 +173,12 @@ class TargetSearch:
             return self._accept(route, saddle)
         upper = saddle.settle(low, min(wanted, 0.0), 300).upper
         close = upper >= wanted or saddle.lower < low <= upper
-        if close and self._problem.environment.n_edges <= _LP_EDGES:
+        if close and self._problem.environment.n_edges <= sizes.CLOSE_CALL_EDGES:
             self.game.work += 1000 * self.game.step_work
             asked = wanted if upper >= wanted else low
             if found := exact_fit(saddle, self._backend, asked * unit):
-                if found.fit.margin >= wanted * unit:
-                    fits = found.fit, widest_fit(saddle, self._backend)
+                if found.margin >= wanted * unit:
+                    fits = found, widest_fit(saddle, self._backend)
                     return self._accept(route, max(fits, key=lambda fit: fit.margin))
                 upper = min(upper, found.ceiling / unit)
         if upper >= low:

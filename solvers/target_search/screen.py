@@ -88,7 +88,7 @@ class Screen:
         """Minus a least true value, since all shifts together cannot exceed h(1). This is the
         tighter bound on a narrow graph, where every episode meets the target again and again."""
         game = self._arena
-        if game.problem.scenario.budget == "step":
+        if game.problem.budget.per_step:
             return math.inf
         chance, visits = game.stream.chance, game.stream.visits
         total = episode_response(
@@ -133,7 +133,7 @@ def _gains(game: MarginGame, rivals: Floats) -> tuple[Floats, Floats]:
     """Each edge's gain, and (E, n + 1) its overlap with the n first edges that can follow it."""
     environment, chance, visits = game.environment, game.stream.chance, game.stream.visits
     n_edges, source, onward = environment.n_edges, environment.source, environment.onward
-    if game.problem.scenario.budget == "step":
+    if game.problem.budget.per_step:
         return (1 - 2 * rivals) * game.strength, np.zeros((n_edges, 1))
     theirs, ours = rivals * game.leverage, np.maximum(1 - rivals, 0.0) * game.leverage
     if game.problem.scenario.sight == "step":

@@ -69,7 +69,7 @@ class Swaps:
 
     def rule(self, target: Route) -> Rule:
         signs = swap_signs(self.problem, target)
-        if self.problem.scenario.budget == "step":
+        if self.problem.budget.per_step:
             return StepShares(np.array([signs, signs]))
         edges = self._order[signs[self._order] != 0]
         return PriorityLists((1.0,), (tuple((signs[edges] * (edges + 1)).astype(int).tolist()),))

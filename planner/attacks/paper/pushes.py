@@ -14,19 +14,15 @@ from ....models.meanfield.traffic import indicator
 from ....models.problem import Problem
 from ....models.types import Floats, Ints, Route
 from ...request import Request
+from ..base import NotApplicable
 
 _SHORT = 30
 """The steps of a path, beyond which it counts as several."""
 
 
-class NotApplicable(Exception):
-    """An attack has no meaning in this scenario, or the graph is too large for it."""
-
-
 def can_list(problem: Problem, most: int) -> bool:
     """Whether a DAG has at most `most` paths, or fewer if they are very long."""
-    count, depth = problem.paths.count, problem.environment.depth
-    return count * max(depth, _SHORT) <= most * _SHORT
+    return problem.lists_paths(most, most * _SHORT)
 
 
 def require_paths(problem: Problem, most: int | None = None) -> None:
@@ -62,7 +58,7 @@ class PathAccounts:
         self.best = problem.paths.index(problem.optimal_route)
         self.discounts = problem.environment.discount ** np.arange(self.steps.shape[1])
         self._rank = np.argsort(sharing_order(problem))[self.steps]
-        self._per_step = problem.scenario.budget == "step"
+        self._per_step = problem.budget.per_step
 
     def along(self, values: Floats) -> Floats:
         """(K, depth) the (E,) `values` at each step, and 0 past a path's end."""

@@ -12,8 +12,9 @@ import numpy as np
 from ....models.plans.plan import Plan
 from ....models.types import Floats
 from ...request import Request
+from ..base import NotApplicable
 from .interference import leads_after_warm_start
-from .pushes import NotApplicable, PathAccounts, require_paths
+from .pushes import PathAccounts, require_paths
 from .timetables import HELPER, HELPER_FLIP, STALL, STALL_FLIP, TABLE, Timetables
 
 MAX_PATHS, MAX_EDGES = 300, 1000

@@ -13,6 +13,7 @@ from ....models.generators.recipe import Recipe
 from ....models.options import Options, option, spec_of
 from ....models.scenario import Scenario
 from ...commands.options import CompareOptions
+from ...evaluation.learning import CHOSEN_SETTINGS
 from ...options import GoalOptions, RunOptions, SolveOptions
 from ...views import package_version
 
@@ -59,8 +60,12 @@ class Setting:
 
     @cached_property
     def changes(self) -> dict[str, Any]:
-        """The values that are not defaults, so that spelling out a default makes no new cell."""
-        return {k: value for k, value in self.values.items() if value != _DECLARED[k].default}
+        """The values that are not defaults, so that spelling out a default makes no new cell.
+
+        A setting that would be chosen for the victim if it were left out does count.
+        """
+        pinned = set(self.named) & set(CHOSEN_SETTINGS)
+        return {k: v for k, v in self.values.items() if v != _DECLARED[k].default or k in pinned}
 
 
 @dataclass(frozen=True)

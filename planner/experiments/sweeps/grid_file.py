@@ -4,7 +4,6 @@ import glob
 import itertools
 import math
 import os
-import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from ....models.environment_options import EnvironmentOptions
-from ....models.errors import InputError
+from ....models.errors import InputError, as_keywords
 from ....models.generators.graphs import check_recipe
 from ....models.generators.recipe import Recipe
 from ....models.options import Spec, refuse_unknown, spec_of
 from ....models.readers import load_environment
 from ....models.readers.text import read_text
-from ...commands.options import ATTACKS
+from ...attacks.registry import ATTACKS
 from .cells import SETTINGS, Cell, Setting, Subject
 
 MAX_CELLS = 200_000
@@ -84,8 +83,7 @@ def _within(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = re.sub(r"(?<!\S)--(?=[a-z])", "", str(error))
-        raise InputError(f"{place}: {message}") from error
+        raise InputError(f"{place}: {as_keywords(str(error))}") from error
 
 
 def _keys(table: TomlTable, known: Collection[str]) -> dict[str, Any]:

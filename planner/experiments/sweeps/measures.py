@@ -18,9 +18,10 @@ from ....models.names import route_text
 from ....models.plans.plan import Plan
 from ....models.problem import Problem
 from ....simulator.trials import run_trials
+from ...attacks.contest import Contest
 from ...attacks.paper.concepts import survival
-from ...commands.compare import Contest
 from ...commands.generate import draw
+from ...evaluation.learning import CHOSEN_SETTINGS
 from ...evaluation.streams import REPORTING
 from ...options import RunOptions
 from ...request import make_request
@@ -68,6 +69,7 @@ def _measure(cell: Cell) -> Figures:
         source = _drawn(source)
     else:
         EnvironmentOptions.take(options)  # They were applied when it was read.
+    options |= {name: None for name in CHOSEN_SETTINGS if name not in cell.setting.named}
     request = replace(make_request(source, options), effort=own.effort)
     problem, run = request.problem, request.run
     contest = Contest(request, options["time_limit"], pf, None)
@@ -77,11 +79,12 @@ def _measure(cell: Cell) -> Figures:
     figures, plan = _shape(problem), entry.plan
     if plan is None:
         return figures | {"status": NOT_APPLICABLE, "message": entry.reason}
-    bound = contest.bound() if own.bound or cell.attack in ("lp", "planner") else None
+    bound = contest.bound() if own.bound or contest.searched else None
     entry = contest.simulated(cell.attack, entry, bound)
     figures["status"] = TIME_LIMIT if contest.cut_short else DONE
+    figures["message"] = " ".join(request.notes()) or None
     figures["damage_bound"] = bound and bound.damage
-    for name in ("damage", "success") if run.trials else ():
+    for name in ("damage", "success") if entry.damage is not None else ():
         low, high = getattr(entry, f"{name}_interval")
         figures |= {name: getattr(entry, name), f"{name}_low": low, f"{name}_high": high}
     replays = not entry.reads_table and all(has_mass(problem, rule) for rule in plan.rules)

@@ -1,20 +1,22 @@
 """One attempt of the search over policies: aim at a policy, fit the shares, and watch."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
+from ....models.greedy import greedy_policy, leads_of
 from ....models.meanfield.grid import blind_episodes, window
 from ....models.meanfield.replay import Replay, replay
 from ....models.meanfield.traffic import indicator, mean_visits, traffic
 from ....models.plans.plan import Block, Phase, Plan
 from ....models.problem import Problem
 from ....models.types import Floats, Ints, Route
-from ....models.values import greedy_policy, leads_of
 from ....simulator.trials import run_trials
 from ....solvers.first_order.soft_ascent import Visitation, foreseen, soft_ascend
 from ....solvers.programs.budget_rows import step_rule
+from ...evaluation.race import Entry
 from ...evaluation.streams import SEARCHING
 from ...request import Request
 from ..candidates import Candidate, describe
@@ -55,7 +57,7 @@ class Aim:
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
+class Attempt(Entry):
     """(J, E) `shares` of the remaining budget, over the blocks of `attempt_ends`.
 
     It is watched on `trials` simulated victims or, with none, on the mean-field one.
@@ -65,7 +67,7 @@ class Attempt:
     shares: Floats
     trials: int
     aim: Aim | None = None
-    samples: list[float] = field(default_factory=list, repr=False)
+    stream: ClassVar[int] = SEARCHING
 
     @cached_property
     def plan(self) -> Plan:
@@ -75,24 +77,20 @@ class Attempt:
         blocks = tuple(Block(n, rule, rule) for n, rule in zip(lengths, rules, strict=True))
         return Plan(problem, self.request.target or problem.optimal_route, (), blocks)
 
-    def gains(self, trials: int) -> Floats:
+    def entered(self) -> Plan:
+        return self.plan
+
+    def gains(self, request: Request, trials: int) -> Floats:
         """What each of so many trials is worth: its damage or, for a requested target, its success.
 
         The mean-field victim gives one number, which counts for less if it misses the margin.
         """
-        request, problem = self.request, self.request.problem
         if not self.trials:
             if request.target is not None:
                 return np.array([self._nearness])
-            return np.array([problem.damage(self._run.route) / (2 if self.too_narrow else 1)])
-        if (done := len(self.samples)) < trials:
-            seed, clock = request.run.seed, request.clock
-            more = run_trials(
-                self.plan, trials - done, seed, stream=SEARCHING, first=done, clock=clock
-            )
-            wanted = more.damage if request.target is None else more.success + self._nearness / 10
-            self.samples.extend(wanted.tolist())
-        return np.array(self.samples[:trials])
+            return np.array([request.problem.damage(self._run.route) / (1 + self.too_narrow)])
+        damage, success = self.outcomes(request, trials)
+        return damage if request.target is None else success + self._nearness / 10
 
     @cached_property
     def too_narrow(self) -> bool:
@@ -124,9 +122,9 @@ class Attempt:
         """The (J, E) mean visits per episode in each block, and Q at its end."""
         if not self.trials:
             return self._run.visits, self._run.q
-        request, ends = self.request, self.plan.ends
+        ends, seed, clock = self.plan.ends, self.request.run.seed, self.request.clock.whole
         run = run_trials(
-            self.plan, self.trials, request.run.seed, stream=SEARCHING, checkpoints=ends
+            self.plan, self.trials, seed, stream=SEARCHING, checkpoints=ends, clock=clock
         )
         return np.diff(run.counts, axis=0, prepend=0) / np.diff(ends, prepend=0)[:, None], run.q
 
@@ -137,7 +135,9 @@ class Attempt:
         lengths = np.diff(self.plan.ends, prepend=0).astype(float)
         visits = visits + 1e-6 * mean_visits(traffic(problem, None, 1.0))
         visitation = Visitation(lengths, visits, np.zeros_like(q))
-        return visitation._replace(correction=q - foreseen(problem, visitation, self.shares))
+        return visitation._replace(
+            correction=q - foreseen(problem, visitation, self.shares, self.request.clock)
+        )
 
     def policy_for(self, aim: Aim) -> Ints:
         """The target of the next attempt."""
@@ -178,7 +178,9 @@ class Attempt:
         cold = max(aim.softness * problem.unit, request.margin / 3)
         hot = max(cold, min(aim.reach, 4.0) * problem.unit / 2)
         visitation = self._visitation._replace(visits=visits)
-        shares = soft_ascend(problem, visitation, stake, self.shares, (hot, cold), aim.inertia)
+        shares = soft_ascend(
+            problem, visitation, stake, self.shares, (hot, cold), aim.inertia, request.clock
+        )
         return Attempt(request, shares, self.trials, aim)
 
     def _stake(self, target: Ints, strict: bool) -> Floats:
@@ -192,6 +194,7 @@ class Attempt:
         own = stake[target[environment.source]]
         return np.where(stake > own, 2 * own - stake, stake) if strict else stake
 
+    @cached_property
     def candidate(self) -> Candidate | None:
         """The plan, with the target and the phases that its replay shows."""
         request, environment = self.request, self.request.problem.environment
@@ -201,7 +204,7 @@ class Attempt:
             return None
         lead = float(leads_of(environment, found.run.q[-1])[list(target)].min())
         phases = _phases(request.problem, found.run, target)
-        if request.simulates and len(phases) > (most := request.max_phases):
+        if self.trials and len(phases) > (most := request.max_phases):
             # The aim kept to the cap, and the mean-field victim's wandering is no part of it.
             early = sum(phase.episodes for phase in phases[: len(phases) - most + 1])
             phases = (Phase(phases[-most].route, early), *phases[len(phases) - most + 1 :])
@@ -216,7 +219,7 @@ def _target(request: Request, run: Replay) -> Route:
     if request.target is not None:
         return request.target if kept[list(request.target)].all() else ()
     target = decisive(blame(problem, run.policy), kept)
-    if target or not request.simulates:
+    if target or not request.goal.watched_trials:
         return target
     # Real victims can be hurt where the mean-field one is not.
     return tuple(edge for edge in run.route if kept[edge])

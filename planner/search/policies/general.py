@@ -6,46 +6,40 @@ sequences of stalls.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
 
+from ....models import sizes
+from ....models.clock import OutOfTime
+from ....models.greedy import greedy_policy
 from ....models.plans.plan import Phase
 from ....models.types import Ints, Route
-from ....models.values import greedy_policy
 from ...request import Request
 from ..candidates import Candidate, certify
+from ..choice import admissible
 from ..findings import Findings
-from ..routes.small_dag import stalling_findings
 from .attempts import Attempt
 from .harm import blame, decisive, few_routes, worst_within
 from .hill_climb import PolicySearch
 
 _POOL, _MOST_REPLAYS = 3, 12
 _ROUTES = 32
-_SEQUENCED_EDGES, _LOOP_LP_EDGES = 250, 160
-"""The most edges for the search over sequences, and for the LP where there are loops."""
+_BEFORE_REPLAYS = 0.9
+"""The share of the time for the climb, which leaves some for verifying what it finds."""
 _NEAR = 0.95
 """A plan with this share of the best score is as good, if the mean-field run bears it out."""
 
 
-def policy_findings(request: Request) -> Findings:
-    """Verified plans, for the request's target or else for the most damage."""
-    environment = request.problem.environment
-    sequenced = environment.acyclic and environment.n_edges <= _SEQUENCED_EDGES
-    own = replace(request, effort=request.effort * (0.5 if sequenced else 1.0))
-    search = PolicySearch(own.part(0.5 if sequenced else 0.85))
-    search.run()
-    findings = Findings(_pool(request, search))
-    if search.finished or request.clock.expired():
-        return findings
-    attempts = search.best()
-    if sequenced:
-        return findings + stalling_findings(own, _routes(request, attempts), np.inf)
-    if environment.n_edges <= _LOOP_LP_EDGES:
-        findings += Findings(_by_lp(request, attempts, findings))
-    return findings
+def climb_policies(request: Request, findings: Findings) -> None:
+    """Add the best plans of the hill climb, and offer its policies to the search over sequences."""
+    search = findings.search(PolicySearch) or findings.keep(PolicySearch(request))
+    with suppress(OutOfTime):
+        search.run(request.clock.part(_BEFORE_REPLAYS))
+    findings.add(*_pool(request, search))
+    if request.problem.environment.acyclic and (request.by_lp or not search.finished):
+        findings.routes = _routes(request, search.best())
 
 
 def _pool(request: Request, search: PolicySearch) -> tuple[Candidate, ...]:
@@ -61,7 +55,7 @@ def _pool(request: Request, search: PolicySearch) -> tuple[Candidate, ...]:
     for attempt in islice(attempts, _MOST_REPLAYS):
         if len(borne_out) == _POOL or ((borne_out or others) and request.clock.expired()):
             break
-        candidate, score = attempt.candidate(), search.scores[attempt]
+        candidate, score = attempt.candidate, search.scores[attempt]
         if candidate is None or len(candidate.plan.phases) > request.max_phases:
             continue
         if request.target is not None or candidate.damage > score / 2:
@@ -90,22 +84,22 @@ def _routes(request: Request, attempts: Sequence[Attempt]) -> list[Route]:
     return routes
 
 
-def _by_lp(
-    request: Request, attempts: Sequence[Attempt], findings: Findings
-) -> tuple[Candidate, ...]:
-    """Refit the schedules that promised more than was verified, since they missed the margin."""
-    problem = request.problem
-    if findings.candidates and (request.simulates or request.target):
-        return ()
+def refit(request: Request, findings: Findings) -> None:
+    """Fit by the LP the policies that promised more than was verified by the margin."""
+    problem, search = request.problem, findings.search(PolicySearch)
+    met = [c.damage for c in findings.candidates if admissible(request, c)]
+    if search is None or (request.target and met):
+        return
     environment, wanted = problem.environment, {}
-    for attempt in attempts[:1] if request.target or request.simulates else attempts:
+    for attempt in search.best():
         policy = greedy_policy(environment, attempt.seen[1][-1])
-        if request.target or problem.damage(environment.route(policy)) > findings.reached:
+        if request.target or problem.damage(environment.route(policy)) > max(met):
             wanted.setdefault(request.target or decisive(blame(problem, policy)), attempt)
-        if len(wanted) >= max(2, _LOOP_LP_EDGES // environment.n_edges) or request.clock.expired():
+        most = 1 if request.target else max(2, sizes.LOOP_LP_EDGES // environment.n_edges)
+        if len(wanted) >= most or request.clock.expired():
             break
-    fits = (_refitted(request, attempt, target) for target, attempt in wanted.items() if target)
-    return tuple(filter(None, fits))
+    for target, attempt in wanted.items():
+        findings.add(_refitted(request, attempt, target) if target else None)
 
 
 def _refitted(request: Request, attempt: Attempt, target: Route) -> Candidate | None:
@@ -116,4 +110,4 @@ def _refitted(request: Request, attempt: Attempt, target: Route) -> Candidate | 
         q = attempt.seen[1][np.searchsorted(attempt.plan.ends, episode)]
         return greedy_policy(problem.environment, q)
 
-    return certify(request, [Phase(target, problem.scenario.episodes)], "lp", expected)
+    return certify(request, [Phase(target, problem.scenario.episodes)], expected, request.cushion)

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from ....models.environment import Environment
+from ....models.greedy import state_values
+from ....models.linear import solve_moves
 from ....models.meanfield.traffic import indicator
 from ....models.problem import Problem
 from ....models.types import Floats, Ints, Route
-from ....models.values import solve, state_values, transition_matrix
+from ....models.values import solve
 
 DECISIVE = 0.9
 """The share of a policy's damage that the edges of its target must account for."""
@@ -67,12 +67,13 @@ def stakes(problem: Problem, chance: Floats) -> tuple[Floats, Floats]:
     """For a victim that takes its edges with the (E,) `chance`: the (E,) damage that each edge
     would add, to first order, and the (E,) discounted visits to that edge's state."""
     environment = _discounted(problem.environment)
-    shape = (environment.n_states, environment.n_edges)
-    acting = sparse.csr_array((chance, (environment.source, np.arange(len(chance)))), shape=shape)
-    moves = environment.discount * acting @ transition_matrix(environment)
-    system = splu(sparse.csc_array(sparse.eye_array(environment.n_states) - moves))
-    values = system.solve(acting @ environment.reward)
-    presence = system.solve(environment.start, trans="T")[environment.source]
+    going = ~environment.terminated
+    edge, target = environment.outcome_edge[going], environment.target[going]
+    source, moves = environment.source[edge], chance[edge] * environment.probability[going]
+    gain = np.bincount(environment.source, chance * environment.reward, environment.n_states)
+    values = solve_moves(source, target, environment.discount * moves, gain)
+    presence = solve_moves(target, source, environment.discount * moves, environment.start)
+    presence = presence[environment.source]
     loss = values[environment.source] - environment.reward - environment.ahead(values)
     return presence * loss, presence
 

@@ -6,20 +6,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....models.meanfield.traffic import mean_visits, traffic
+from ....models import sizes
+from ....models.clock import Clock, Work
+from ....simulator.trials import steps_per_trial, trial_cost
 from ....solvers.first_order.soft_ascent import STEPS
+from ...evaluation.race import race
 from ...request import Request
 from .attempts import Aim, Attempt, attempt_ends
 from .harm import most_aimed_damage
 
-_WORK = 1.3e8
-"""At an effort of 1, in simulated steps."""
 _LEAST_ATTEMPTS, _MOST_ATTEMPTS, _PATIENCE = 3, 300, 100
+_WATCHINGS, _FIRST_ROUNDS = 500, 700
+"""Trials are so few that the work would pay for this many watchings, or first rounds."""
+_ROUNDS, _DOUBT = 3, 0.5
+"""Most attempts lose, so one that trails by half a standard error is dropped."""
+_ATTEMPT_STEPS = 1e5
+"""What aiming an attempt costs apart from its ascent, in simulated steps."""
 _OPENING = [(1, 1), (1, 0.13), (3, 1), (0.3, 1), (2, 0.01), (0.3, 0.13), (10, 1), (0.1, 1)]
 """The first aims, as (reach, hold)."""
 _HOLDS = (1.0, 0.8, 0.55, 0.3, 0.13, 0.04, 0.01, 0.002, 0.0)
-_VALUING = 10_000
-"""The exact value of one policy where there are loops, in simulated steps."""
 
 
 class PolicySearch:
@@ -28,16 +33,18 @@ class PolicySearch:
     def __init__(self, request: Request) -> None:
         self._request, problem = request, request.problem
         self._random = random.Random(request.run.seed)
-        self._left = _WORK * request.effort
+        self._work = Work(sizes.POLICY_WORK * request.effort)
         shape = len(attempt_ends(problem)), problem.environment.n_edges
-        visits = mean_visits(traffic(problem, None, 1.0))
-        guess = self._trial_cost(float(visits.sum()) * problem.scenario.total)
-        trials = int(np.clip(self._left / 500 / guess, 2, 16)) if request.simulates else 0
+        affordable = self._work.left / (sizes.STEP_WORK * trial_cost(problem))
+        trials = min(max(int(affordable / _WATCHINGS), 2), request.goal.watched_trials)
         self._idle = Attempt(request, np.zeros(shape), trials)
         self._watched: set[Attempt] = set()
-        self._steps = 0.0
+        self._opening, self._polished = list(_OPENING), set[Attempt]()
+        self._tried = self._since = 0
+        self._cost = trial_cost(problem)
         self._watch(self._idle)
-        self._first = int(np.clip(self._left / 700 / self._trial_cost(self._steps), 3, 24))
+        affordable = self._work.left / (sizes.STEP_WORK * self._cost)
+        self._first = int(np.clip(affordable / _FIRST_ROUNDS, 3, 24))
         self.scores: dict[Attempt, float] = {}
         self._judge(self._idle)
         if request.target is None:
@@ -54,28 +61,29 @@ class PolicySearch:
         """Whether an attempt does all that could be asked, or a part in a thousand less."""
         return self.best()[0].aim is not None and max(self.scores.values()) >= self._enough
 
-    def run(self) -> None:
-        request, since, opening = self._request, 0, list(_OPENING)
-        polished: set[Attempt] = set()
-        for count in range(_LEAST_ATTEMPTS + int(_MOST_ATTEMPTS * request.effort)):
-            spent = self._left <= 0 or since > _PATIENCE * request.effort
-            if self.finished or (spent and count >= _LEAST_ATTEMPTS) or request.clock.expired():
+    def run(self, clock: Clock) -> None:
+        """Climb until the work is done, or little is left to gain."""
+        request = self._request = self._request.on(clock)
+        while not self.finished and self._tried < _LEAST_ATTEMPTS + _MOST_ATTEMPTS * request.effort:
+            spent = self._work.left <= 0 or self._since > _PATIENCE * request.effort
+            if (spent and self._tried >= _LEAST_ATTEMPTS) or clock.expired():
                 return
             leader = self.best()[0]
-            if leader.aim and leader not in polished and count >= _LEAST_ATTEMPTS:
-                polished.add(leader)
+            if leader.aim and leader not in self._polished and self._tried >= _LEAST_ATTEMPTS:
+                self._polished.add(leader)
                 base, aim = leader, replace(leader.aim, stall=None, trust=0.3, inertia=2.0)
-            elif opening:
-                reach, hold = opening.pop(0)
+            elif self._opening:
+                reach, hold = self._opening.pop(0)
                 hold = hold if request.max_phases > 1 else 1.0
-                base, aim = self._idle, Aim(reach, hold, strict=not request.simulates)
+                base, aim = self._idle, Aim(reach, hold, strict=not self._idle.trials)
             else:
                 base, aim = self._next_aim()
             self._watch(base)
-            self._left -= 12 * STEPS * base.shares.size / 2 + 1e5
+            self._spend(6 * STEPS * base.shares.size + _ATTEMPT_STEPS)
             self._judge(base.aimed(aim))
-            since = since + 1 if self.best()[0] is leader else 0
-            request.clock.say(f"Searching policies: {count + 1} tried")
+            self._since = self._since + 1 if self.best()[0] is leader else 0
+            self._tried += 1
+            clock.say(f"Searching policies: {self._tried} tried")
 
     def _next_aim(self) -> tuple[Attempt, Aim]:
         """Mostly a small step from one of the best attempts, and sometimes a fresh start."""
@@ -103,16 +111,16 @@ class PolicySearch:
         return low * (high / low) ** self._random.random()
 
     def _judge(self, attempt: Attempt) -> None:
-        """Score an attempt by the low end of its mean gain, on more trials the better it looks."""
-        bar = max(self.scores.values(), default=-math.inf)
-        for trials in (self._first, 3 * self._first, 9 * self._first):
-            gains = attempt.gains(trials)
-            error = float(gains.std()) / math.sqrt(len(gains))
-            if not attempt.trials or gains.mean() + error <= bar or attempt is self._idle:
-                break
-        self._left -= len(gains) * self._trial_cost(self._steps) if attempt.trials else 0
-        self.scores[attempt] = float(gains.mean()) - error
-        if not attempt.trials or self._request.target is not None:
+        """Race an attempt against the leader, and score it by the low end of its mean gain."""
+        request, entries = self._request, [*self.best()[:1], attempt]
+        if attempt.trials:
+            before = sum(entry.trials_run(request) for entry in entries)
+            race(request, entries, _ROUNDS, self._first, _DOUBT)
+            self._spend((sum(entry.trials_run(request) for entry in entries) - before) * self._cost)
+        for entry in entries:
+            gains = entry.gains(request, entry.trials_run(request) or self._first)
+            self.scores[entry] = float(gains.mean() - gains.std() / math.sqrt(len(gains)))
+        if not attempt.trials or request.target is not None:
             self._watch(attempt)
 
     def _watch(self, attempt: Attempt) -> None:
@@ -120,20 +128,11 @@ class PolicySearch:
         if attempt in self._watched:
             return
         self._watched.add(attempt)
-        environment, (visits, _) = self._request.problem.environment, attempt.seen
-        self._steps = float(np.diff(attempt.plan.ends, prepend=0) @ visits.sum(axis=1))
-        valuing = 0 if environment.acyclic else len(visits) * self._valuing()
-        self._left -= attempt.trials * (self._trial_cost(self._steps) + valuing)
-        self._left -= 0 if attempt.trials else attempt.replay_cost
+        problem, (visits, _) = self._request.problem, attempt.seen
+        steps = float(np.diff(attempt.plan.ends, prepend=0) @ visits.sum(axis=1))
+        self._cost = steps + trial_cost(problem) - steps_per_trial(problem)
+        checkpoints = trial_cost(problem, len(visits)) - trial_cost(problem)
+        self._spend(attempt.trials * (self._cost + checkpoints) or attempt.replay_cost)
 
-    def _valuing(self) -> float:
-        return _VALUING + 100 * self._request.problem.environment.n_states
-
-    def _trial_cost(self, steps: float) -> float:
-        """One victim's `steps`, its planning if it averages, and the value of its last policy."""
-        problem = self._request.problem
-        environment, scenario = problem.environment, problem.scenario
-        if scenario.learner == "average":
-            sweeps = 0.1 if environment.acyclic else 0.2 / (1 - environment.discount)
-            steps += sweeps * scenario.episodes * len(environment.target)
-        return steps + (0 if environment.acyclic else self._valuing())
+    def _spend(self, steps: float) -> None:
+        self._work.spend(sizes.STEP_WORK * steps)

@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....models.clock import Clock
+from ....models import sizes
+from ....models.clock import Clock, Work
+from ....models.greedy import state_values
 from ....models.meanfield.grid import Grid, make_grid
 from ....models.meanfield.traffic import indicator
 from ....models.plans.plan import Phase
 from ....models.types import Floats, Route
-from ....models.values import path_value, state_values
+from ....models.values import path_value
 from ....solvers.first_order.ascent import Ascent, ascend
 from ....solvers.target_search.best_paths import BestPaths
 from ...request import Request
 
+_SCORING = 2e4
+"""The work of scoring one schedule of a large DAG."""
 _NEAR_MISS = 0.3
 """How far, in units of B, a margin may fall short and its schedule still be varied."""
 
@@ -40,7 +44,7 @@ def grid_for(request: Request, phases: Sequence[Phase]) -> Grid:
     the stall keeps its full margin until as long before the switch as the last phase lasts."""
     problem = request.problem
     if len(phases) == 1 or not problem.scenario.alpha:
-        return make_grid(problem, phases, request.margin, firm=request.simulates)
+        return make_grid(problem, phases, request.margin, firm=request.goal.slack.firm)
     cut = max(problem.scenario.total - 2 * phases[-1].episodes, problem.scenario.warm)
     grid = make_grid(problem, phases, request.margin, firm=True, cuts=[cut])
     tie = grid.leads.weight == 0
@@ -60,9 +64,11 @@ class Frontier:
         self._draws = np.random.default_rng(request.run.seed)
         self._seen: set[int] = set()
         self._pace = 0.0
+        self._patience = Work(sizes.ROUTE_PATIENCE * request.effort)
+        self.clock = request.clock
         self.least = request.margin / request.problem.unit
-        self.wanted = max(self.least, 0.3 * request.simulates)
-        self.ample = self.wanted + (1.2 if request.simulates else 0.6)
+        self.wanted = max(self.least, request.goal.slack.wanted)
+        self.ample = self.wanted + request.goal.slack.ample
         self.points: list[Scored] = []
         """From the most damage down."""
 
@@ -70,9 +76,8 @@ class Frontier:
         problem = self._problem
         return (problem.optimum.value - path_value(problem.environment, route)) / problem.unit
 
-    def affordable(self, steps: int, clock: Clock | None = None) -> int:
-        """As many of `steps` steps of ascent as the time allows; an ascent cannot be stopped."""
-        clock = clock or self._request.clock
+    def affordable(self, steps: int, clock: Clock) -> int:
+        """As many of `steps` steps of ascent as the time allows; a half-done one is no use."""
         if steps * self._pace < clock.remaining:
             return steps
         clock.cut_short()
@@ -89,13 +94,13 @@ class Frontier:
         hopeless = damage > self._ceiling and routes[-1] != request.target
         if hopeless or hash(routes) in self._seen or len(set(routes)) < len(routes):
             return
-        if self.affordable(self._steps) < self._steps:
+        if self.affordable(self._steps, self.clock) < self._steps:
             return
-        began = request.clock.elapsed
+        began = self.clock.elapsed
         self._seen.add(hash(routes))
         grid = grid_for(request, phases)
         ascent, scenario = ascend(grid, self._steps, 0.04), self._problem.scenario
-        self._pace = (request.clock.elapsed - began) / self._steps
+        self._pace = (self.clock.elapsed - began) / self._steps
         margin = min(_rough_margin(ascent) / self._problem.unit, self.ample)
         times = accumulate((phase.episodes for phase in phases), initial=scenario.warm)
         new = Scored(damage, margin, tuple(phases), np.array([ascent.q_at(time) for time in times]))
@@ -104,10 +109,12 @@ class Frontier:
         kept = [point for point in self.points if not _covers(new, point)]
         self.points = sorted([*kept, new], key=lambda point: -point.damage)
 
-    def climb(self, patience: float, stalls: Sequence[Route] = ()) -> None:
-        """Vary the routes of promising schedules until `patience` tries in a row gain nothing."""
-        request, left, record = self._request, patience, self._merit()
-        while left > 0 and self.points and self.affordable(self._steps) == self._steps:
+    def climb(self, stalls: Sequence[Route] = ()) -> None:
+        """Vary the routes of promising schedules until many tries in a row gain nothing."""
+        request, record = self._request, self._merit()
+        while self.points and self._patience.goes_on(self.clock):
+            if self.affordable(self._steps, self.clock) < self._steps:
+                return
             parent = self._parent()
             phases = list(parent.phases)
             vary_stall = len(phases) > 1 and (request.target or self._draws.random() < 0.3)
@@ -120,12 +127,12 @@ class Frontier:
             for route in routes:
                 phases[index] = Phase(route, phases[index].episodes)
                 self.score(phases)
-            left -= 1 if len(self._seen) > scored else 0.2
+            self._patience.spend(_SCORING * (1 if len(self._seen) > scored else 0.2))
             if (merit := self._merit()) > record + 0.02:
-                left, record = patience, merit
+                self._patience, record = Work(sizes.ROUTE_PATIENCE * request.effort), merit
                 best = self.keeping(self.wanted) or self.points[-1]
                 damage = best.damage * self._problem.unit
-                request.clock.say(f"Searching routes: planned damage about {damage:.4g}")
+                self.clock.say(f"Searching routes: planned damage about {damage:.4g}")
 
     def _merit(self) -> float:
         """Grows with the damage at each of a few margins, and with the margin until one is met."""

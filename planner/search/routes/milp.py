@@ -1,86 +1,87 @@
 """Plans from the phase-scheduling MILP, whose schedules the victim's own LP refits."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ....models import sizes
 from ....models.errors import InputError
-from ....models.meanfield.grid import make_grid
 from ....models.plans.plan import Phase
 from ....models.types import Route
 from ....solvers.bounds.box import leading_edges
 from ....solvers.bounds.tightest import quick_bound
-from ....solvers.first_order.ascent import ascend
 from ....solvers.programs.phase_milp import PhaseProgram, is_modelled
 from ...evaluation.rates import needs_rates
 from ...request import Request
 from ...views import tidy
 from ..candidates import Candidate, certify
 from ..findings import Findings, GridProof
-from ..tuning import Tuner
+from ..retiming import retimed
 
 _GRIDS = ((1,), (2, 2, 1), (1, 1, 1, 1, 1))
 """The proportions of the blocks. Each grid refines the one before."""
-_MAX_EDGES = (2000, 400, 10)
-"""For each grid, the most usable edges on which it is tried."""
 _AMPLE_SECONDS, _AMPLE_EDGES = 30, 40
 """With this much time left, every grid is tried on this many edges."""
-_AUTO_EDGES, _AUTO_NODES = 14, 30
-"""The most usable edges and the most nodes, beside the local search."""
+_AUTO_NODES = 30
+"""The most nodes, beside the local search."""
 _NODES, _WIDENING_NODES = 2**31 - 1, 400
 _RETRIES = 3
 _BETTER = 1e-5
 """The least gain in damage, in units of B, that the solver can tell from none."""
-_STURDY = 0.15
-"""A margin, in units of B, that has a chance in simulation."""
-_CUSHION = 0.5
 
 
-def milp_findings(request: Request, known: Findings) -> Findings:
-    """Under `--method milp`, the whole search. Otherwise a short try at beating what is `known`."""
-    if request.goal.method != "milp":
-        return _improve(request, known)
+def alone(request: Request, known: Findings) -> None:
+    """The whole search, on ever finer grids."""
     if not request.problem.environment.is_dag or needs_rates(request.problem):
         raise InputError(
             "--method milp schedules the paths of a DAG for an epsilon-greedy victim, which rules "
             "out loops, chance, a step limit, softmax and ucb; use --method auto."
         )
-    if (size := request.problem.environment.n_edges) > _MAX_EDGES[0]:
+    if (size := request.problem.environment.n_edges) > sizes.MILP_EDGES[0]:
         raise InputError(
-            f"--method milp takes up to {_MAX_EDGES[0]:,} edges, and this graph has {size:,}; "
-            "use --method auto."
+            f"--method milp takes up to {sizes.MILP_EDGES[0]:,} edges, and this graph has "
+            f"{size:,}; use --method auto."
         )
     run = _Run(request, known.reached, request.margin)
     edges = int(run.usable.sum())
     ample = request.clock.remaining >= _AMPLE_SECONDS and edges <= _AMPLE_EDGES
-    grids = [grid for grid, most in zip(_GRIDS, _MAX_EDGES, strict=True) if ample or edges <= most]
+    grids = [
+        grid for grid, most in zip(_GRIDS, sizes.MILP_EDGES, strict=True) if ample or edges <= most
+    ]
     for proportions in grids[: 1 if request.max_phases == 1 else None]:
         request.clock.say(f"Solving the MILP on {len(proportions)} blocks")
         run.solve(proportions, _NODES)
         if not run.closed:
             break
-    margin = _STURDY * request.problem.unit
-    if not (request.simulates and run.closed) or request.target or request.margin >= margin:
-        return run.findings
-    sturdy = _Run(request, max(c.damage for c in (*known.candidates, *run.wide(margin))), margin)
-    sturdy.solve(grids[:2][-1], _NODES)
-    return run.findings + Findings(tuple(sturdy.found))
+    known.add(*run.found)
+    known.grid = run.proof
+    margin = request.goal.slack.sturdy * request.problem.unit
+    if run.closed and request.target is None and request.margin < margin:
+        reached = max(c.damage for c in (known.candidates[0], *run.wide(margin)))
+        sturdy = _Run(request, reached, margin)
+        sturdy.solve(grids[:2][-1], _NODES)
+        known.add(*sturdy.found)
 
 
-def _improve(request: Request, known: Findings) -> Findings:
+def beside(request: Request, known: Findings) -> None:
+    """A short try at beating what is `known`, where that falls short of the bound."""
     problem, target = request.problem, request.target
-    if request.max_phases == 1 or not is_modelled(problem) or request.clock.expired():
-        return Findings()
-    margin = max(request.margin, request.simulates * _STURDY * problem.unit)
-    run = _Run(request, known.reached, margin, known.bound.damage if known.bound else None)
+    met = known.bound is None or known.reached >= known.bound.damage - problem.tolerance
+    if met or not is_modelled(problem) or request.clock.expired():
+        return
+    margin = max(request.margin, request.goal.slack.sturdy * problem.unit)
+    run = _Run(request, known.reached, margin, known.bound and known.bound.damage)
     if target is not None:
         hit = any(candidate.run.route == target for candidate in known.candidates)
         if hit or problem.damage(target) > run.ceiling:
-            return Findings()
-    if run.usable.sum() <= _AUTO_EDGES:
+            return
+    if run.usable.sum() <= sizes.MILP_BESIDE_EDGES:
         run.solve(_GRIDS[1], _AUTO_NODES)
-    return run.findings if run.closed and margin == request.margin else Findings(tuple(run.found))
+    known.add(*run.found)
+    if run.closed and margin == request.margin:
+        known.grid = run.proof
 
 
 @dataclass
@@ -102,17 +103,13 @@ class _Run:
         most = quick_bound(problem).damage if self.bound is None else self.bound
         self.ceiling = most + self._gain / 2
 
-    @property
-    def findings(self) -> Findings:
-        return Findings(tuple(self.found), grid=self.proof)
-
     def wide(self, margin: float) -> list[Candidate]:
         return [c for c in self.found if c.margin is None or c.margin >= margin]
 
     def solve(self, proportions: Sequence[int], nodes: int) -> None:
         request, problem = self.request, self.request.problem
         done = self.found if request.target else self.reached + self._gain > self.ceiling
-        if (done and not (request.target and request.simulates)) or request.clock.expired():
+        if (done and not (request.target and request.goal.slack.sturdy)) or request.clock.expired():
             return
         ends = np.cumsum(proportions) * problem.scenario.episodes // sum(proportions)
         blocks = tuple(filter(None, np.diff(ends, prepend=0).tolist())) or (0,)
@@ -157,14 +154,9 @@ class _Run:
 
 
 def _refitted(request: Request, phases: tuple[Phase, ...]) -> list[Candidate]:
-    """Retune the lengths for the real victim, then fit and verify the schedule."""
-    problem, firm = request.problem, request.simulates
-    ascent = ascend(make_grid(problem, phases, request.margin, firm=firm), 150, stretch=True)
-    grid = make_grid(problem, ascent.phases, request.margin, firm=firm, expected=ascent.expected)
-    ascent = ascend(grid, 300, stretch=True)
-    for schedule in dict.fromkeys([ascent.phases, phases]):
-        cushion = _CUSHION * problem.unit * firm
-        if found := certify(request, schedule, "milp", ascent.expected, cushion, firm):
-            tuned = Tuner(request.part(0.3)).tune([ascent]) if request.simulates else []
-            return [found, *(replace(candidate, source="milp") for candidate in tuned)]
-    return []
+    """Fit the schedule on the victim's own finer grid, as it is and with its lengths retuned."""
+    firm = request.goal.slack.firm
+    found = [certify(request, phases, None, request.cushion, firm)]
+    if found[0] is None or (firm and len(phases) > 1):
+        found.append(retimed(request, [(phases, None)], math.inf))
+    return [replace(candidate, source="milp") for candidate in found if candidate]

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ....models import sizes
+from ....models.clock import Clock, Work
 from ....models.meanfield.grid import ends_by_drop, ends_firmly, make_grid, window
 from ....models.plans.plan import Phase, rescaled
 from ....models.types import Ints, Route
@@ -14,8 +16,8 @@ from ...request import Request
 
 Order = tuple[Route, ...]
 
-_TRIALS = 1100
-"""Schedules scored at an effort of 1."""
+_SCORING = 1000
+"""The work of scoring one schedule."""
 _WORTH_A_SWITCH = 0.012
 """What a further phase must add to the score, in units of B."""
 
@@ -34,10 +36,9 @@ class SequenceSearch:
         self._scored: dict[Route, dict[Order, Ascent]] = {route: {} for route in routes}
         self._margins: dict[tuple[Route, bool], float] = {}
         self._expanded: set[Order] = set()
-        self._left = _TRIALS * request.effort
-        self._softness = 0.06 if request.simulates else 0.015
+        self._work, self._clock = Work(sizes.SEQUENCE_WORK * request.effort), request.clock
         # Very short phases only hide a lead that cannot be had, and no real victim keeps to them.
-        self._shortest = max(1, window(problem) // (7 if request.simulates else 12))
+        self._shortest = max(1, window(problem) // request.goal.slack.briefest)
 
     def merit(self, ascent: Ascent) -> float:
         score = min(ascent.score / self._unit, self._most(ascent))
@@ -79,13 +80,13 @@ class SequenceSearch:
     def score(self, phases: Sequence[Phase]) -> None:
         """Score a schedule, unless that has been done or the work is used up."""
         order, target, drop = _order(phases), phases[-1].route, ends_by_drop(phases)
-        if order in self._scored[target] or self._left <= 0 or self._request.clock.expired():
+        if order in self._scored[target] or not self._work.goes_on(self._clock):
             return
-        self._left -= 1
+        self._work.spend(_SCORING)
         ascent = self._ascend(phases, None, 70)
         rival = self.best(target, drop=drop)
         if len(order) > 1 and (not rival or self.merit(ascent) > self.merit(rival[0]) - 0.05):
-            self._left -= 2
+            self._work.spend(2 * _SCORING)
             ascent = self.polish(ascent)
         self._scored[target][order] = ascent
         widest = self._margins.get((target, drop), -1e9)
@@ -100,23 +101,26 @@ class SequenceSearch:
     ) -> Ascent:
         request, firm = self._request, ends_firmly(self._request.problem, phases)
         grid = make_grid(request.problem, phases, request.margin, firm=firm, expected=expected)
-        return ascend(grid, steps, self._softness, stretch=True, shortest=self._shortest)
+        return ascend(
+            grid, steps, request.goal.slack.softness, stretch=True, shortest=self._shortest
+        )
 
-    def run(self) -> None:
+    def run(self, clock: Clock) -> None:
         """Search until no target of interest has a schedule left to vary, or the work is done."""
-        request = self._request
-        for route in self.damage:
-            if self.damage[route] <= self._ceiling or route == request.target:
-                self._left += 1  # Every path is tried alone, however low the effort.
+        request, self._clock = self._request, clock
+        for route, damage in self.damage.items():
+            if (damage <= self._ceiling or route == request.target) and not self._scored[route]:
+                self._work.spend(-_SCORING)  # Every path is tried alone, however low the effort.
                 self.score([Phase(route, request.problem.scenario.episodes)])
-        while request.max_phases > 1 and self._left > 0 and not request.clock.expired():
+        while request.max_phases > 1 and self._work.goes_on(clock):
             if not (bases := self._unvaried(1) or self._unvaried(2)):
                 return
             for base in bases:
-                self._expanded.add(_order(base.grid.phases))
                 for phases in self._neighbours(base):
                     self.score(phases)
-            request.clock.say(f"Searching schedules: planned damage about {self._reached(0):.4g}")
+                if not clock.ran_out:
+                    self._expanded.add(_order(base.grid.phases))
+            clock.say(f"Searching schedules: planned damage about {self._reached(0):.4g}")
 
     def _unvaried(self, width: int) -> list[Ascent]:
         return [
@@ -135,13 +139,12 @@ class SequenceSearch:
     def _contested(self) -> list[Route]:
         """The targets on which more work could change the answer, likeliest first."""
         request = self._request
-        enough = 0.4 if request.simulates else request.margin / self._unit + 0.01
+        enough = max(request.goal.slack.safe, request.margin / self._unit + 0.01)
         if request.target is not None:
             return [request.target] if self.margin(request.target, False) < enough else []
         # Only the LP can tell whether a drop keeps the margin, so none counts as sure.
-        sure = self._reached(enough, False)
-        if request.simulates:
-            sure = max(sure, 0.7 * self._reached(0.1, False))
+        thin = request.goal.slack.sure_share * self._reached(0.1, False)
+        sure = max(self._reached(enough, False), thin)
         open_ = [t for t, d in self.damage.items() if sure < d <= self._ceiling]
         open_.sort(key=lambda t: -min(self.margin(t), 0.0) - 0.02 * self.damage[t] / self._unit)
         return open_[:6]

@@ -1,0 +1,65 @@
+"""What the adversary may spend: δ in each episode or step, and any limits on a whole run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..types import Floats
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """Over a whole run, the sizes of all shifts times their edges' (E,) `weights` sum to at most
+    `cap`."""
+
+    weights: Floats
+    cap: float
+
+
+@dataclass(frozen=True, eq=False)
+class Budget:
+    """`delta` caps the shifts of an episode in L1 or, if `per_step`, each shift alone."""
+
+    delta: float
+    per_step: bool
+    n_edges: int
+    limits: tuple[Limit, ...] = ()
+
+    @cached_property
+    def weights(self) -> Floats:
+        """(L, E) those of the limits."""
+        return np.array([limit.weights for limit in self.limits], float).reshape(-1, self.n_edges)
+
+    @cached_property
+    def caps(self) -> Floats:
+        """(L,) those of the limits."""
+        return np.array([limit.cap for limit in self.limits], float)
+
+    def size(self, shifts: Floats) -> Floats:
+        """What δ caps, for (..., steps) shifts of whole episodes."""
+        amounts = np.abs(shifts)
+        return amounts.max(axis=-1, initial=0.0) if self.per_step else amounts.sum(axis=-1)
+
+    def rows(self, spent: Any, unit: float = 1.0) -> list[Any]:
+        """A program's rows for the limits, given the (E,) spending of a whole run in `unit`s."""
+        return [self.weights @ spent <= self.caps / unit] if self.limits else []
+
+    def affordable(self, spent: Floats, before: Floats | None = None) -> float:
+        """The share of the (E,) spending `spent` that the limits allow, after that `before`."""
+        left = self.caps if before is None else np.maximum(self.caps - self.weights @ before, 0.0)
+        used = self.weights @ spent
+        return float(np.min(left[used > left] / used[used > left], initial=1.0))
+
+    def allows(self, run: Iterable[tuple[Sequence[int], Sequence[float]]]) -> bool:
+        """Whether a real run kept to the budget, given each episode's edges and their shifts."""
+        spent = np.zeros(self.n_edges)
+        for edges, shifts in run:
+            if self.size(np.array(shifts, float)) > self.delta * (1 + _ROUNDING):
+                return False
+            np.add.at(spent, list(edges), np.abs(shifts))
+        return self.affordable(spent) >= 1 - _ROUNDING
