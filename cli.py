@@ -10,21 +10,23 @@ from typing import Annotated, Any
 import typer
 
 from . import planner, reports
-from .models.environment_options import EnvironmentOptions
-from .models.errors import InputError, NoPlanError, SolverError
+from .models.errors import InputError, NoPlanError, SolverError, show_flags
 from .models.options import Options, flag, spec_of
-from .models.scenario import Scenario, Victim
-from .planner.commands.options import (
-    CompareOptions,
-    CostOptions,
-    DefendOptions,
-    DefendSolveOptions,
-    GenerateOptions,
-    RadiusOptions,
-    ReproduceOptions,
-    SweepOptions,
+from .planner.commands.calls import (
+    BoundCall,
+    CompareCall,
+    CostCall,
+    DefendCall,
+    InfoCall,
+    PlanCall,
+    RadiusCall,
+    ReproduceCall,
+    SimulateCall,
+    SweepCall,
 )
-from .planner.options import GoalOptions, RunOptions, SolveOptions
+from .planner.commands.options import (
+    GenerateOptions,
+)
 
 app = typer.Typer(
     help="Plan the worst reward poisoning of a reinforcement learner, bound it and simulate it.",
@@ -44,14 +46,14 @@ Details = Annotated[
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result to a PNG, SVG or PDF file.")
 ]
+TargetText = Annotated[
+    str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
+]
 Command = Callable[..., None]
 
-_PROBLEM = (EnvironmentOptions, Scenario)
-_COMMON = (*_PROBLEM, RunOptions, SolveOptions)
 
-
-def command(*taken: type[Options], defaults: bool = True) -> Callable[[Command], Command]:
-    """Register a command whose `**options` are the fields of the `taken`
+def command(taken: type[Options], defaults: bool = True) -> Callable[[Command], Command]:
+    """Register a command whose `**options` are those of the call that it has `taken`.
 
     Only the options that the user gives are passed on, so their defaults stand in one place.
     """
@@ -59,7 +61,7 @@ def command(*taken: type[Options], defaults: bool = True) -> Callable[[Command],
     def register(function: Command) -> Command:
         own = list(inspect.signature(function).parameters.values())
         named = [p for p in own if p.kind is not inspect.Parameter.VAR_KEYWORD]
-        shared = [_parameter(field, defaults) for group in taken for field in fields(group)]
+        shared = [_parameter(field, defaults) for field in fields(taken) if field.metadata]
         optional = {parameter.name for parameter in shared}
 
         def call(**given: Any) -> None:
@@ -112,22 +114,19 @@ def _report(
             reports.save_plot(result, plot)
 
 
-@command(*_COMMON)
+@command(BoundCall)
 def info(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
     """Describe an environment: its size and its optimal policy."""
-    wanted = {name for group in _PROBLEM for name in group.names()}
-    options = {name: value for name, value in options.items() if name in wanted}
+    options = {name: value for name, value in options.items() if name in InfoCall.names()}
     _report(lambda _: planner.info(env, **options), json, plot, details)
 
 
-@command(GoalOptions, *_COMMON)
+@command(PlanCall)
 def plan(
     env: Env,
-    target: Annotated[
-        str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
-    ] = None,
+    target: TargetText = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the plan here.")] = None,
     json: Json = False,
     details: Details = False,
@@ -145,7 +144,7 @@ def plan(
     )
 
 
-@command(RunOptions, Victim, defaults=False)
+@command(SimulateCall, defaults=False)
 def simulate(
     plan: Annotated[Path, typer.Argument(help="A plan file.", show_default=False)],
     json: Json = False,
@@ -157,7 +156,7 @@ def simulate(
     _report(lambda say: planner.simulate(plan, progress=say, **options), json, plot, details)
 
 
-@command(*_COMMON)
+@command(BoundCall)
 def bound(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
@@ -165,7 +164,7 @@ def bound(
     _report(lambda say: planner.bound(env, progress=say, **options), json, plot, details)
 
 
-@command(CompareOptions, GoalOptions, *_COMMON)
+@command(CompareCall)
 def compare(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
@@ -173,15 +172,22 @@ def compare(
     _report(lambda say: planner.compare(env, progress=say, **options), json, plot, details)
 
 
-@command(CostOptions, *_COMMON)
+@command(CostCall)
 def cost(
-    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+    env: Env,
+    target: TargetText = None,
+    json: Json = False,
+    details: Details = False,
+    plot: Plot = None,
+    **options: Any,
 ) -> None:
     """Find the cheapest fixed change of rewards that makes a target policy optimal."""
-    _report(lambda say: planner.cost(env, progress=say, **options), json, plot, details)
+    _report(
+        lambda say: planner.cost(env, target=target, progress=say, **options), json, plot, details
+    )
 
 
-@command(RadiusOptions, *_COMMON)
+@command(RadiusCall)
 def radius(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
@@ -189,7 +195,7 @@ def radius(
     _report(lambda say: planner.radius(env, progress=say, **options), json, plot, details)
 
 
-@command(DefendOptions, *_PROBLEM, RunOptions, DefendSolveOptions)
+@command(DefendCall)
 def defend(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
@@ -213,7 +219,7 @@ def generate(
     _report(lambda _: planner.generate(kind, **options), json, plot)
 
 
-@command(SweepOptions)
+@command(SweepCall)
 def sweep(
     file: Annotated[Path, typer.Argument(help="A TOML file that gives the grid.")],
     json: Json = False,
@@ -223,7 +229,7 @@ def sweep(
     _report(lambda say: planner.sweep(file, progress=say, **options), json, None)
 
 
-@command(ReproduceOptions)
+@command(ReproduceCall)
 def reproduce(json: Json = False, **options: Any) -> None:
     """Rerun the source paper's experiments, with the planner beside its heuristics."""
 
@@ -238,6 +244,7 @@ def reproduce(json: Json = False, **options: Any) -> None:
 def main() -> None:
     """Run a command. Exit with 2 on bad input, 3 when a target has no plan, 1 on a solver fault."""
     codes = {InputError: 2, NoPlanError: 3, SolverError: 1}
+    show_flags()
     sys.set_int_max_str_digits(0)  # A path count can have thousands of digits.
     try:
         app(prog_name="poisonplan")

@@ -33,7 +33,7 @@ _CELLS_PER_OBSTACLE = 12
 """Two pits and two walls in 5 x 5: enough to bend the best route, and few enough to learn it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class GraphOptions(Options):
     """The size, the rewards and the seed of a random environment."""
 
@@ -103,7 +103,7 @@ class GraphOptions(Options):
     seed: int = option(0, int, "Seed of the draw.", least=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe(GraphOptions):
     """Everything that decides a random environment. Building one fills in its kind's defaults, and
     leaves None in the options of other kinds."""
