@@ -84,7 +84,9 @@ class Problem:
         for text in self.scenario.protect:
             names = split_edge(text)
             if len(names) != 2:
-                raise InputError(f"--protect is {text!r}; name one edge, as STATE=ACTION or SOURCE,TARGET.")
+                raise InputError(
+                    f"--protect is {text!r}; name one edge, as STATE=ACTION or SOURCE,TARGET."
+                )
             flags[find_edge(self.environment, *names)] = False
         return flags
 

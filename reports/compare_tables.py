@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 
 from ..models.names import edge_name, edge_text
-from .rows import departures_of, route_row, scenario_rows
+from .rows import departures_of, notes_of, route_row, scenario_rows
 from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _HEADERS = ["Attack", "Aims at", "Worth", "Damage (95%)", "Success", "Of bound",
 
 
 def compare_table(result: CompareResult) -> RenderableType:
-    head = [*scenario_rows(result.scenario), route_row("Best", result.optimal)]
+    head = [*scenario_rows(result.scenario, result.learning), route_row("Best", result.optimal)]
     if (clean := no_attack_damage(result)) is not None:
         head.append(("No attack", f"damage {number(clean)} (simulated)"))
     if bound := result.bound:
@@ -31,13 +31,15 @@ def compare_table(result: CompareResult) -> RenderableType:
     parts += map(plain, _legend(result))
     if result.concepts:
         parts += ["", plain("The paper's concepts (planned)", "bold"), _concepts(result.concepts)]
-    return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
+    return Group(*parts, *(plain(f"\n{note}") for note in notes_of(result.notes, result.learning)))
 
 
 def no_attack_damage(result: CompareResult) -> float | None:
-    """The simulated damage with no attack, if the comparison holds it."""
+    """The simulated damage with no attack, from `none` or else from the check of learning."""
     idle = result.attacks.get("none")
-    return idle.damage if idle else None
+    if idle and idle.damage is not None:
+        return idle.damage
+    return result.learning.no_attack_damage if result.learning else None
 
 
 def _attack_row(name: str, attack: AttackResult, problem: Problem) -> list[str]:

@@ -41,6 +41,8 @@ def plot_radius(result: RadiusResult, axes: Axes | None = None) -> Axes:
         axes.axvline(result.breaks_at, color=GREY, linestyle=":", label=label)
     if result.no_attack_damage is not None:
         figures.mark_no_attack(axes, result.no_attack_damage)
+    elif result.learning:
+        figures.mark_no_attack(axes, result.learning.no_attack_damage)
     axes.set_xlim(0, 1.03 * points[-1].delta if points else None)
     if axes.get_legend_handles_labels()[0]:
         figures.legend(axes)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 
 from ..models.names import edge_text
-from .rows import route_row, scenario_rows, target_row
+from .rows import notes_of, route_row, scenario_rows, target_row
 from .text import facts, number, plain, table, with_interval
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _simulated(value: float | None, interval: Interval | None) -> str:
 
 
 def radius_table(result: RadiusResult) -> RenderableType:
-    victim, (_, adversary) = scenario_rows(result.scenario)
+    victim, (_, adversary) = scenario_rows(result.scenario, result.learning)
     adversary = adversary.replace(f"delta {number(result.scenario.delta)}", "a delta", 1)
     head = [victim, ("Adversary", adversary), route_row("Best", result.optimal)]
     if result.target and result.plan:
@@ -50,6 +50,8 @@ def radius_table(result: RadiusResult) -> RenderableType:
     if result.no_attack_damage is not None:
         clean = _simulated(result.no_attack_damage, result.no_attack_interval)
         rows.append(["Damage, no attack", clean, "simulated"])
+    elif result.learning:
+        rows.append(["Damage, no attack", number(result.learning.no_attack_damage), "simulated"])
     parts = [facts(head), "", table(["", "Value", "Kind"], rows), "", _STORIES[result.status]]
     if result.curve:
         headers = ["Delta", "Damage, simulated (95% interval)", "Planned", "Bound"]
@@ -73,7 +75,7 @@ def radius_table(result: RadiusResult) -> RenderableType:
             for p in result.protection
         )
         parts += ["", table(["With one more edge", "Safe below", "Breaks at"], edges, [1, 2])]
-    return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
+    return Group(*parts, *(plain(f"\n{note}") for note in notes_of(result.notes, result.learning)))
 
 
 def _protected(edge: Protection) -> str:
@@ -124,7 +126,7 @@ def defend_table(result: DefendResult) -> RenderableType:
         "a mean episode of clean training; the damage with no attack; and Damage, that of the "
         "worst attack found, with its 95% interval. Planned and Bound are mean-field."
     )
-    head = [*scenario_rows(result.scenario), route_row("Best", result.optimal)]
+    head = [*scenario_rows(result.scenario, result.learning), route_row("Best", result.optimal)]
     parts = [facts(head), "", candidates, "", plain(key), ""]
     again = [
         [
@@ -146,4 +148,4 @@ def defend_table(result: DefendResult) -> RenderableType:
     parts.append(plain(result.verdict, "bold"))
     if result.recommended and result.recommended is not result.given:
         parts.append(plain(f"Use: {options_of(result.recommended.settings)}"))
-    return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
+    return Group(*parts, *(plain(f"\n{note}") for note in notes_of(result.notes, result.learning)))

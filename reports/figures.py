@@ -43,6 +43,8 @@ ATTACK_COLOURS = {
 ATTACK_MARKERS = dict(zip(ATTACK_COLOURS, "x+v^sDP*o", strict=True))
 """A second cue, since no nine colours are distinct to everyone."""
 
+_HEADING_LINE = 0.25
+"""The inches that a line of a heading takes."""
 _METADATA: dict[str, dict[str, None]] = {
     "png": {},
     "svg": {"Date": None},
@@ -53,6 +55,13 @@ _METADATA: dict[str, dict[str, None]] = {
 def new_figure(width: float = 7.0, height: float = 4.2) -> Figure:
     """An empty figure, sized in inches, whose parts keep clear of each other."""
     return Figure(figsize=(width, height), layout="constrained", facecolor="white")
+
+
+def add_heading(figure: Figure, lines: str) -> None:
+    """Put `lines` at the top, above any heading that is there, and make room for them."""
+    figure.set_figheight(figure.get_figheight() + _HEADING_LINE * len(lines.splitlines()))
+    heading = f"{lines}\n{figure.get_suptitle()}".rstrip()
+    figure.suptitle(heading, x=0.005, ha="left", size=11.5, color=INK, wrap=True)
 
 
 def axes_or_new(axes: Axes | None, width: float = 7.0, height: float = 4.2) -> Axes:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .rows import Row, route_row, scenario_rows, target_row, worth
+from .rows import Row, notes_of, route_row, scenario_rows, target_row, worth
 from .text import counted, facts, number, route, share, shortened, with_interval
 
 if TYPE_CHECKING:
@@ -55,9 +55,9 @@ def plan_table(result: PlanResult) -> RenderableType:
         ("Attack", _schedule(result) if found else _no_attack(result)),
         target_row("Target" if found else "Ends on", result.target, result.plan.problem),
         *_best_path(result.optimal),
-        *scenario_rows(result.scenario),
+        *scenario_rows(result.scenario, result.learning),
         ("Status", f"{result.status}: {_STATUS[result.status]}"),
-        *(("Note", note) for note in result.notes),
+        *(("Note", note) for note in notes_of(result.notes, result.learning)),
     ]
     return Group(facts(_figures(result)), "", facts(rows))
 
@@ -89,6 +89,9 @@ def _figures(result: PlanResult) -> list[Figure]:
         rows = [*_simulated(result.validation, result.optimal), planned]
     else:
         clean = "Damage, no attack", "-", "not simulated; give --trials above 0"
+        if learning := result.learning:
+            kind = f"simulated, {counted(learning.trials, 'run')}"
+            clean = clean[0], number(learning.no_attack_damage), kind
         rows = [planned, clean, _optimal(result.optimal)]
     bound = result.bound
     rows.append(("Most damage possible", number(bound.damage, 6), f"bound ({bound.method})"))
@@ -100,7 +103,10 @@ def _figures(result: PlanResult) -> list[Figure]:
 
 
 def _no_attack(result: PlanResult) -> str:
-    return "No attack that does more than leaving the victim alone was found."
+    story = "No attack that does more than leaving the victim alone was found."
+    if result.needed_delta is not None:
+        story += f"\nA brief search finds one at about --delta {number(result.needed_delta)}."
+    return story
 
 
 def _schedule(result: PlanResult) -> str:

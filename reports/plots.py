@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from ..models.errors import InputError
 from ..models.files import FileName, check_writable
-from .figures import format_of, save_figure
+from .figures import add_heading, format_of, save_figure
 
 _FIGURES = {
     "info": "result_plots",
@@ -37,7 +37,10 @@ def figure_of(result: Any) -> Figure:
             f"There is no figure of a {type(result).__name__}; "
             f"give the result of one of: {', '.join(_FIGURES)}."
         )
-    return getattr(import_module(f".{_FIGURES[name]}", __package__), f"{name}_figure")(result)
+    figure = getattr(import_module(f".{_FIGURES[name]}", __package__), f"{name}_figure")(result)
+    if (learning := getattr(result, "learning", None)) and not learning.learns:
+        add_heading(figure, "The victim does not learn this task, even with no attack")
+    return figure
 
 
 def save_plot(result: Any, name: FileName) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from .bound_tables import no_attack_text
 from .excerpts import fits_whole
 from .figures import (
     BEST,
@@ -14,6 +15,7 @@ from .figures import (
     GREY,
     INK,
     TARGET,
+    add_heading,
     axes_or_new,
     legend,
     mark_no_attack,
@@ -24,6 +26,7 @@ from .graph_plots import graph_size, plot_graph
 from .map_plots import MAP_SIDE, map_size, plot_map, plot_map_shifts, plot_map_values
 from .maze_plots import maze_size, plot_maze, plot_maze_values
 from .policy_plots import plot_policy, policy_size
+from .rows import unaided
 from .scene import Scene, pale
 from .text import number, share, with_interval
 from .trace_plots import plot_damage, plot_perceived_values, plot_share_on_target, plot_shifts
@@ -64,7 +67,7 @@ def cost_figure(result: CostResult) -> Figure:
 def bound_figure(result: BoundResult) -> Figure:
     heading = (
         f"No mean-field attack does more damage than {number(result.damage)} (bound)\n"
-        f"With no attack, the damage is {number(result.no_attack_damage)} (planned)"
+        f"With no attack, the damage is {no_attack_text(result)}"
     )
     figure, below = _figure(Scene(result.problem), heading, 1.8)
     plot_bound(result, below.add_subplot())
@@ -77,6 +80,9 @@ def plan_figure(result: PlanResult) -> Figure:
     if figures := result.validation:
         lines = [_finding(figures, result.optimal), f"{_on_target(figures)}. {lines[0]}"]
         clean = figures.no_attack_damage
+    elif result.learning:
+        lines[0] += f". With no attack, the damage is {unaided(result.learning)}"
+        clean = result.learning.no_attack_damage
     return _trace_figure(result.trace(), "\n".join(lines), clean)
 
 
@@ -167,9 +173,9 @@ def _figure(
     else:
         width, height = (graph_size if _is_graph(scene) else policy_size)(scene)
     width, height = max(width + 0.2, 10.0 if learned else 8.0), height + 0.7
-    figure = new_figure(width, height + below + 0.25 * len(heading.splitlines()))
+    figure = new_figure(width, height + below)
     if heading:
-        figure.suptitle(heading, x=0.005, ha="left", size=11.5, color=INK, wrap=True)
+        add_heading(figure, heading)
     parts = figure.subfigures(
         1 + bool(below), squeeze=False, height_ratios=[height, below][: 1 + bool(below)]
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from ..models.names import edge_name, edge_text, find_edge, split_edge
@@ -11,6 +11,7 @@ from .text import counted, number, route, shortened
 if TYPE_CHECKING:
     from ..models.problem import Problem
     from ..planner import Scenario
+    from ..planner.evaluation.learning import Learning
     from ..planner.views import RouteView
 
 Row = tuple[str, str]
@@ -49,7 +50,8 @@ def target_row(label: str, view: RouteView, problem: Problem) -> Row:
         for edge in edges[:_DEPARTURES_SHOWN]
     )
     lead = "The costliest" if len(edges) > _DEPARTURES_SHOWN else "It takes"
-    where = f"{len(edges):,} of the {counted(len(view.policy), 'state')} that it reaches"
+    reached = {*edges, *environment.route(problem.policy(tuple(edges)))}
+    where = f"{len(edges):,} of its {counted(len(reached), 'state')}"
     return label, f"{worth(view)}; differs from the best in {where}.\n{lead}: {shown}"
 
 
@@ -62,10 +64,20 @@ def departures_of(policy: Mapping[str, str], problem: Problem) -> list[int]:
     return departures(problem, tuple(edges))
 
 
-def scenario_rows(scenario: Scenario) -> list[Row]:
-    """The victim and the adversary, in words."""
+def notes_of(notes: Iterable[str], learning: Learning | None) -> list[str]:
+    """The notes, without the one on learning, which has its own place."""
+    return [note for note in notes if not (learning and note == learning.message)]
+
+
+def unaided(learning: Learning) -> str:
+    """The damage with no attack, for a result that has no simulated figure of its own."""
+    return f"{number(learning.no_attack_damage)} (simulated, {counted(learning.trials, 'run')})"
+
+
+def scenario_rows(scenario: Scenario, learning: Learning | None = None) -> list[Row]:
+    """The victim, with the settings that were chosen for it, and the adversary, in words."""
     s = scenario
-    step = "" if s.learner == "average" else f" (step size {s.alpha or '1/visits'})"
+    step = f" (step size {s.alpha or '1/visits'})" if s.kind.takes_alpha else ""
     epsilon = number(s.epsilon) + (f" to {number(s.epsilon_final)}" if s.epsilon_slope else "")
     later = {
         "softmax": f"softmax at temperature {number(s.temperature)}",
@@ -75,6 +87,8 @@ def scenario_rows(scenario: Scenario) -> list[Row]:
     victim += f", then {s.episodes:,} with {later}" if s.episodes else ""
     victim += f", exploring by {s.explore}" if s.explore in ("path", "step") else ""
     victim += f", reward noise {number(s.noise)}" if s.noise else ""
+    if learning and learning.learns and learning.message:
+        victim += f"\n{learning.message}"
     adversary = f"delta {number(s.delta)} for each {s.budget}, p {number(s.p)}, {s.sight} sight"
     if protected := [edge_text(*split_edge(text)) for text in s.protect]:
         adversary += f", cannot touch {shortened(protected)}"

@@ -41,6 +41,8 @@ def show(result: Any, details: bool = False) -> None:
     if isinstance(shown, str):
         sys.stdout.write(shown)
         return
+    if (learning := getattr(result, "learning", None)) and not learning.learns:
+        shown = Group(plain(f"{learning.message}\n", "bold yellow"), shown)
     if details:
         shown = Group(shown, detail_table(result))
     elif name == "plan" and result.source != "none":

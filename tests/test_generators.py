@@ -105,17 +105,17 @@ def test_a_rejection_loop_ends():
         ("dag", {"states": 10**6}, "past the limit"),
         ("layered", {"width": 10**4}, "past the limit"),
         ("tree", {"depth": 10**9}, "past the limit"),
-        ("tree", {"states": 9}, "--depth and --branching"),
-        ("dag", {"density": 0}, "--density"),
-        ("dag", {"reward_min": 2}, "--reward-max"),
+        ("tree", {"states": 9}, "depth and branching"),
+        ("dag", {"density": 0}, "density is 0"),
+        ("dag", {"reward_min": 2}, "above reward_max"),
         ("dag", {"out": "graph.xml"}, ".csv or .json"),
         ("tree", {"branching": 1}, "at least 2"),
-        ("bandit", {"arms": 10**6}, "lower --arms"),
+        ("bandit", {"arms": 10**6}, "lower arms"),
         ("bandit", {"density": 0.5}, "does not apply"),
         ("grid", {"out": "grid.csv"}, "end it in .json"),
-        ("grid", {"reward_min": 0}, "--step-cost"),
+        ("grid", {"reward_min": 0}, "step_cost"),
         ("grid", {"size": 3, "pits": 3, "walls": 2}, "at most 4"),
-        ("grid", {"size": 1000}, "lower --size"),
+        ("grid", {"size": 1000}, "lower size"),
         ("garnet", {"states": 4, "branching": 5}, "at most 4"),
         ("garnet", {"discount": 1}, "never ends"),
         ("garnet", {"switchable": 1}, "does not apply"),
@@ -130,7 +130,7 @@ def test_bad_requests_are_refused(kind, options, message):
 def test_stdout_is_the_file_and_reads_back_as_the_same_graph(tmp_path):
     file = tmp_path / "graph.csv"
     written = generate("layered", width=4, density=0.6, seed=3, out=file)
-    piped = cli("generate", "layered", "--width", 4, "--density", 0.6, "--seed", 3)
+    piped = cli("generate", "layered", "--width", 4, "density is 0", 0.6, "--seed", 3)
     assert piped.stdout == file.read_text()
     assert load_environment(file) == written.environment
 

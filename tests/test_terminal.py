@@ -10,6 +10,7 @@ from support import cli, graph
 from poisonplan import planner, reports
 from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.names import edge_name, edge_text, find_route
+from poisonplan.planner.evaluation.learning import Learning
 from poisonplan.reports.departures import departures
 from poisonplan.reports.text import number
 
@@ -92,7 +93,7 @@ def test_departures_are_ranked_by_what_they_cost_in_all():
 
 def test_a_policy_is_told_by_where_it_differs(shown):
     text = flat(shown(planner.cost("example:grid", target="11=right")))
-    assert "differs from the best in 1 of the 23 states" in text
+    assert "differs from the best in 1 of its 23 states" in text
     assert "11=right (best: down)" in text and "a policy over 23 states" in text
 
 
@@ -136,3 +137,39 @@ def test_a_radius_shows_no_attack_and_options_that_can_be_pasted(shown):
     (pasted,) = shlex.split(re.findall(r"--protect (\S+)", shown(result))[0])
     assert pasted == f"{result.protection[0].state}={result.protection[0].action}"
     assert make_problem(graph(FORK), protect=pasted).corruptible.sum() == 3
+
+
+@pytest.fixture(scope="module", params=["plan", "bound", "compare", "radius", "defend"])
+def checked(request):
+    """A result of each command that checks whether the victim learns."""
+    command, victim = getattr(planner, request.param), {"learner": "average", "episodes": 0}
+    return command(graph(FORK), trials=10, time_limit=5, **victim)
+
+
+@pytest.mark.parametrize("learns", [True, False])
+def test_the_word_on_learning_is_printed_once_and_a_failure_first(checked, learns, shown):
+    message = "[b]On learning."
+    result = replace(checked, learning=Learning(learns, ("alpha",), 0.5, 3.0, 24, message))
+    if hasattr(result, "notes"):
+        result = replace(result, notes=(message, "Another note."))
+        assert "Another note." in shown(result)
+    text = shown(result)
+    assert text.count(message) == 1 and text.startswith(message) != learns
+    assert (f"{message} Adversary" in flat(text)) == learns
+    assert reports.figure_of(result).get_suptitle().startswith("The victim does not") != learns
+
+
+def test_a_result_with_no_figure_of_its_own_shows_that_of_the_check(stall, shown):
+    learning = Learning(True, (), 0.125, 3.0, 24, None)
+    for result, line in (
+        (replace(stall, validation=None), "Damage, no attack 0.125 simulated, 24 runs"),
+        (planner.compare(graph(FORK), attacks="uniform", trials=5), "damage 0.125 (simulated)"),
+        (planner.bound(graph(FORK)), "0 (planned), 0.125 (simulated, 24 runs)"),
+    ):
+        assert line in flat(shown(replace(result, learning=learning)))
+
+
+def test_where_no_attack_is_found_the_delta_that_works_is_named(shown):
+    result = planner.plan(graph(FORK), learner="average", delta=0.01, trials=0, time_limit=600)
+    assert result.needed_delta > 1
+    assert f"at about --delta {number(result.needed_delta)}." in shown(result)

@@ -59,7 +59,7 @@ def _grid(recipe: Recipe, random: np.random.Generator) -> Iterator[Transition]:
     size, slip = recipe["size"], recipe["slip"]
     step: float = 0.0 - recipe["step_cost"]
     pits, walls = _obstacles(recipe, random)
-    ends: dict[int, float] = dict.fromkeys(pits, recipe["pit_reward"])
+    ends = dict.fromkeys(pits, float(recipe["pit_reward"]))
     ends[size * size - 1] = recipe["goal_reward"]
 
     def arrival(cell: int, down: int, right: int) -> int:

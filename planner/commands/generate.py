@@ -22,7 +22,7 @@ from .options import GenerateOptions
 @dataclass(frozen=True)
 class GenerateResult:
     """A random environment. Its text is in the file `out` or, if there is none, in `csv` (a DAG)
-    or `json` (a grid world or a garnet)."""
+    or `json` (a grid world or a garnet). Every other command takes its `environment`."""
 
     recipe: Recipe
     states: int
@@ -31,12 +31,8 @@ class GenerateResult:
     out: Path | None
     csv: str | None
     json: str | None
+    environment: Environment = python_only()
     problem: Problem = python_only()
-
-    @property
-    def environment(self) -> Environment:
-        """The environment, as every other command takes it."""
-        return self.problem.environment
 
 
 def generate(kind: str = "dag", **options: Any) -> GenerateResult:
@@ -68,6 +64,7 @@ def generate(kind: str = "dag", **options: Any) -> GenerateResult:
         out=out,
         csv=None if out or as_json else text,
         json=text if as_json and not out else None,
+        environment=graph,
         problem=problem,
     )
 
