@@ -170,6 +170,6 @@ def test_a_result_with_no_figure_of_its_own_shows_that_of_the_check(stall, shown
 
 
 def test_where_no_attack_is_found_the_delta_that_works_is_named(shown):
-    result = planner.plan(graph(FORK), learner="average", delta=0.01, trials=0, time_limit=600)
+    result = planner.plan(graph(FORK), learner="average", delta=0.01, trials=20, time_limit=600)
     assert result.needed_delta > 1
     assert f"at about --delta {number(result.needed_delta)}." in shown(result)

@@ -1,6 +1,7 @@
 """Seeded random MDPs with loops: grid worlds and garnets."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def draw_mdp(recipe: Recipe) -> Environment:
     check_mdp(recipe)
     transitions = MDP_KINDS[recipe.kind](recipe, np.random.default_rng(recipe.seed))
     # The order in which the readers put a file's rows, so that its file reads back equal.
-    ordered = sorted(transitions, key=lambda transition: (-transition.reward, transition))
+    ordered = sorted(sorted(transitions), key=attrgetter("reward"), reverse=True)
     limit = _STEPS_PER_CELL * recipe["size"] ** 2 if recipe.kind == "grid" else None
     return build_environment(ordered, "0", recipe["discount"], limit)
 
