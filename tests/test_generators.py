@@ -130,7 +130,7 @@ def test_bad_requests_are_refused(kind, options, message):
 def test_stdout_is_the_file_and_reads_back_as_the_same_graph(tmp_path):
     file = tmp_path / "graph.csv"
     written = generate("layered", width=4, density=0.6, seed=3, out=file)
-    piped = cli("generate", "layered", "--width", 4, "density is 0", 0.6, "--seed", 3)
+    piped = cli("generate", "layered", "--width", 4, "--density", 0.6, "--seed", 3)
     assert piped.stdout == file.read_text()
     assert load_environment(file) == written.environment
 

@@ -138,7 +138,7 @@ def test_curve_protection_and_reports():
     assert guarded.safe_below == pytest.approx(first.safe_below, rel=0.01)
     console = Console(record=True, width=100)
     console.print(radius_table(result))
-    assert """--protect 's,"a,[b]"'""" in console.export_text()
+    assert """--protect '"s=a,[b]"'""" in console.export_text()
     labels = radius_figure(result).axes[0].get_legend_handles_labels()[1]
     assert {"bound", "planned", "simulated"} < set(labels)
 
