@@ -152,20 +152,17 @@ class Environment:
         """The edges that an episode can take under `policy`, in the order of their states."""
         if self.is_dag:
             return self._path(policy)
-        seen = set(np.flatnonzero(self.start).tolist())
-        pending = list(seen)
-        seen.add(self.n_states)
-        edges = []
-        while pending:
-            edge = int(policy[pending.pop()])
-            if edge < 0:
-                continue
-            edges.append(edge)
-            following = self.onward[self.first_outcome[edge] : self.first_outcome[edge + 1]]
-            fresh = set(following.tolist()) - seen
-            seen |= fresh
-            pending += fresh
-        return tuple(sorted(edges))
+        taken = np.flatnonzero(policy[self.source[self.outcome_edge]] == self.outcome_edge)
+        first = np.searchsorted(self.source[self.outcome_edge[taken]], np.arange(self.n_states + 1))
+        onward, first = self.onward[taken].tolist(), first.tolist()
+        pending, met = np.flatnonzero(self.start).tolist(), [*(self.start > 0).tolist(), True]
+        for state in pending:
+            for following in onward[first[state] : first[state + 1]]:
+                if not met[following]:
+                    met[following] = True
+                    pending.append(following)
+        edges = np.sort(policy[pending])
+        return tuple(edges[edges >= 0].tolist())
 
     def _path(self, policy: Ints) -> Route:
         following, states, state = self.onward[policy].tolist(), [], 0

@@ -1,5 +1,6 @@
 """Run many seeded trials of a plan, on all cores, and collect what the victims learned."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -98,13 +99,15 @@ def run_trials(
     first: int = 0,
     victim: Problem | None = None,
     checkpoints: Iterable[int] = (),
+    tables_only: bool = False,
     threads: int | None = None,
     clock: Clock | None = None,
 ) -> Trials:
     """Run trials `first` to `first + trials - 1` of one `stream` of the seed.
 
-    `victim` replaces the plan's own victim settings. If `clock` runs out, fewer trials are
-    returned, and `OutOfTime` is raised if none has finished once it is overdue.
+    `victim` replaces the plan's own victim settings. With `tables_only`, the values at earlier
+    checkpoints mean nothing, which saves a linear solve for each. If `clock` runs out, fewer trials
+    are returned, and `OutOfTime` is raised if none has finished once it is overdue.
     The results do not depend on `threads`, by default NUMBA_NUM_THREADS or all cores.
     """
     problem = victim or plan.problem
@@ -123,7 +126,7 @@ def run_trials(
         stream_key(seed, stream),
         np.zeros(1, dtype=bool),
     )
-    effort = trial_cost(problem, len(times)) * (4 if plan.feedback else 1)
+    effort = trial_cost(problem, 1 if tables_only else len(times)) * (4 if plan.feedback else 1)
     size = max(1, min(int(_BATCH_STEPS / effort), 4096, -(-trials // 2)))
     known: dict[bytes, float] = {}
 
@@ -132,7 +135,8 @@ def run_trials(
         if not train(setup, _new_workspace(plan, setup), record, first + begin):
             raise OutOfTime
         if not environment.acyclic:
-            for index in np.ndindex(record.value.shape):
+            judged = range(len(times))[-1 if tables_only else 0 :]
+            for index in itertools.product(range(len(record.value)), judged):
                 if setup.halt[0]:
                     raise OutOfTime
                 if (key := record.policy[index].tobytes()) not in known:

@@ -13,6 +13,8 @@ from dataclasses import KW_ONLY, dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from ...models.environment_options import EnvironmentOptions
 from ...models.options import refuse_unknown
 from ...models.scenario import Scenario, Victim
@@ -49,7 +51,9 @@ def takes(call: Callable[_P, object]) -> Callable[[Callable[..., _R]], Callable[
         @wraps(function)
         def checked(*args: _P.args, **keywords: _P.kwargs) -> _R:
             refuse_unknown(keywords, signature.parameters)
-            return function(*args, **keywords)
+            # On busy cores BLAS's threads wait for each other, and are a hundred times slower.
+            with threadpool_limits(1, user_api="blas"):
+                return function(*args, **keywords)
 
         returned = function.__annotations__["return"]
         vars(checked)["__signature__"] = signature.replace(return_annotation=returned)

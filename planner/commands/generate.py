@@ -12,11 +12,11 @@ from ...models.generators.graphs import draw_graph
 from ...models.generators.mdps import MDP_KINDS, draw_mdp
 from ...models.generators.recipe import Recipe
 from ...models.generators.writing import csv_text, json_text
-from ...models.options import flag, refuse_unknown
+from ...models.options import flag
 from ...models.problem import Problem, make_problem
 from ...models.readers.text import MAX_FILE_BYTES
 from ..views import RouteView, python_only, view_route
-from .options import GenerateOptions
+from .calls import GenerateCall, takes
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,12 @@ class GenerateResult:
         return self.problem.environment
 
 
+@takes(GenerateCall)
 def generate(kind: str = "dag", **options: Any) -> GenerateResult:
     """Draw a `dag`, `layered`, `tree`, `bandit`, `grid` or `garnet` environment.
 
     `options` are those of the command line.
     """
-    refuse_unknown(options, GenerateOptions.names())
     name = options.pop("out", None)
     recipe, out = Recipe(kind=kind, **options), None if name is None else Path(name)
     as_json = _wants_json(recipe, out)

@@ -15,6 +15,7 @@ from ...models.clock import Clock, OutOfTime
 from ...models.meanfield.traffic import mean_visits, traffic
 from ...models.plans.plan import idle_plan
 from ...models.problem import Problem
+from ...models.types import Floats
 from ...simulator.trials import run_trials, trial_cost
 from ..views import tidy
 from .streams import LEARNING
@@ -24,10 +25,11 @@ LADDER: tuple[dict[str, float], ...] = (
     {"alpha": 0.5},
     {"alpha": 0.1},
     {"alpha": 0.05, "warm": 2000, "episodes": 4000, "epsilon": 0.2},
+    {"alpha": 0.05, "warm": 5000, "episodes": 3000, "epsilon": 0.3},
     {"alpha": 0.02, "warm": 10_000, "episodes": 10_000, "epsilon": 0.2},
 )
 """The defaults; a step size that carries values along long routes; and then ever smaller ones with
-more episodes, which average out more chance."""
+more episodes and exploring, which average out more chance."""
 CHOSEN_SETTINGS = tuple(LADDER[-1])
 
 _TOLERATED = 0.1
@@ -119,7 +121,7 @@ def _ladder(problem: Problem, given: Collection[str]) -> Iterator[Problem]:
 
 
 def _judge(problem: Problem, limit: float, clock: Clock) -> _Rung:
-    """Simulate until the damage is clearly on one side of `limit`."""
+    """Stop early only if the damage is clearly over `limit`: a few trials miss rare faults."""
     plan, damage = idle_plan(problem), np.zeros(0)
     most = max(2, int(_RUNG_STEPS / trial_cost(problem)))
     for trials in sorted({min(count, most) for count in _ROUNDS}):
@@ -127,12 +129,13 @@ def _judge(problem: Problem, limit: float, clock: Clock) -> _Rung:
             plan, trials - len(damage), stream=LEARNING, first=len(damage), clock=clock
         )
         damage = np.append(damage, more.damage)
-        error = 2 * float(damage.std()) / math.sqrt(len(damage))
-        passed = damage.mean() + error <= limit and trials > _ROUNDS[0]
-        if passed or damage.mean() - error > limit or clock.remaining <= 0:
+        if damage.mean() - _error(damage) > limit or clock.remaining <= 0:
             break
-    error = 2 * float(damage.std()) / math.sqrt(len(damage))
-    return _Rung(problem, float(damage.mean()), error, len(damage))
+    return _Rung(problem, float(damage.mean()), _error(damage), len(damage))
+
+
+def _error(damage: Floats) -> float:
+    return 2 * float(damage.std()) / math.sqrt(len(damage))
 
 
 def _verdict(asked: Problem, rung: _Rung, limit: float, tried: bool, cut: bool) -> Learning:

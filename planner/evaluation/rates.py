@@ -75,7 +75,7 @@ def measure_rates(plan: Plan) -> MeasuredRates:
     problem = plan.problem
     trials = max(2, min(_TRIALS, int(_STEPS / steps_per_trial(problem))))
     times = [0, problem.scenario.warm, *plan.ends.tolist()]
-    simulate = partial(run_trials, plan, stream=MEASURING, checkpoints=times)
+    simulate = partial(run_trials, plan, stream=MEASURING, checkpoints=times, tables_only=True)
     run = simulate(trials)
     counts = run.counts
     if _FEW <= run.success.mean() < 1:

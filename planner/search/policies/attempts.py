@@ -124,7 +124,13 @@ class Attempt(Entry):
             return self._run.visits, self._run.q
         ends, seed, clock = self.plan.ends, self.request.run.seed, self.request.clock.whole
         run = run_trials(
-            self.plan, self.trials, seed, stream=SEARCHING, checkpoints=ends, clock=clock
+            self.plan,
+            self.trials,
+            seed,
+            stream=SEARCHING,
+            checkpoints=ends,
+            tables_only=True,
+            clock=clock,
         )
         return np.diff(run.counts, axis=0, prepend=0) / np.diff(ends, prepend=0)[:, None], run.q
 

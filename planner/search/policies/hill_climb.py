@@ -131,8 +131,7 @@ class PolicySearch:
         problem, (visits, _) = self._request.problem, attempt.seen
         steps = float(np.diff(attempt.plan.ends, prepend=0) @ visits.sum(axis=1))
         self._cost = steps + trial_cost(problem) - steps_per_trial(problem)
-        checkpoints = trial_cost(problem, len(visits)) - trial_cost(problem)
-        self._spend(attempt.trials * (self._cost + checkpoints) or attempt.replay_cost)
+        self._spend(attempt.trials * (self._cost + visits.size) or attempt.replay_cost)
 
     def _spend(self, steps: float) -> None:
         self._work.spend(sizes.STEP_WORK * steps)
