@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .plan_tables import route_row, scenario_rows
+from ..models.names import edge_name, edge_text
+from .rows import departures_of, notes_of, route_row, scenario_rows
 from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:
+    from ..models.problem import Problem
     from ..planner import CompareResult
     from ..planner.attacks.contest import AttackResult
     from ..planner.attacks.paper.concepts import Concepts
@@ -19,24 +21,34 @@ _HEADERS = ["Attack", "Aims at", "Worth", "Damage (95%)", "Success", "Of bound",
 
 
 def compare_table(result: CompareResult) -> RenderableType:
-    head = [*scenario_rows(result.scenario), route_row("Best", result.optimal)]
+    head = [*scenario_rows(result.scenario, result.learning), route_row("Best", result.optimal)]
+    if (clean := no_attack_damage(result)) is not None:
+        head.append(("No attack", f"damage {number(clean)} (simulated)"))
     if bound := result.bound:
         head.append(("Bound", f"damage of at most {number(bound.damage, 6)} ({bound.method})"))
-    rows = [_attack_row(name, attack) for name, attack in result.attacks.items()]
+    rows = [_attack_row(name, attack, result.problem) for name, attack in result.attacks.items()]
     parts: list[RenderableType] = [facts(head), "", table(_HEADERS, rows, right=[2, 4, 5, 6]), ""]
     parts += map(plain, _legend(result))
     if result.concepts:
         parts += ["", plain("The paper's concepts (planned)", "bold"), _concepts(result.concepts)]
-    return Group(*parts, *(plain(f"\n{note}") for note in result.notes))
+    return Group(*parts, *(plain(f"\n{note}") for note in notes_of(result.notes, result.learning)))
 
 
-def _attack_row(name: str, attack: AttackResult) -> list[str]:
+def no_attack_damage(result: CompareResult) -> float | None:
+    """The simulated damage with no attack, from `none` or else from the check of learning."""
+    idle = result.attacks.get("none")
+    if idle and idle.damage is not None:
+        return idle.damage
+    return result.learning.no_attack_damage if result.learning else None
+
+
+def _attack_row(name: str, attack: AttackResult, problem: Problem) -> list[str]:
     label, target = name + "*" * attack.reads_table, attack.target
     if attack.reason:
         return [label, "does not apply", *"-" * 5]
     return [
         label,
-        _aim(target),
+        _aim(target, problem),
         number(target.value if target else None),
         _damage(attack),
         *("-" if x is None else share(x) for x in (attack.success, attack.share_of_bound)),
@@ -50,12 +62,17 @@ def _damage(attack: AttackResult) -> str:
     return f"{number(attack.damage)} ± {number(attack.damage_interval[1] - attack.damage, 2)}"
 
 
-def _aim(target: RouteView | None) -> str:
+def _aim(target: RouteView | None, problem: Problem) -> str:
+    """A path, or else the costliest choice in which a policy differs from the best."""
     if target is None:
         return "-"
     if target.path:
-        return shortened(target.path, " > ", 5)
-    return shortened([f"{state}={action}" for state, action in target.policy.items()], most=4)
+        return route(target.path, target.policy, 5)
+    edges = departures_of(target.policy, problem)
+    if not edges:
+        return "the best policy"
+    more = f" and {len(edges) - 1:,} more" if edges[1:] else ""
+    return edge_text(*edge_name(problem.environment, edges[0])) + more
 
 
 def _legend(result: CompareResult) -> list[str]:
@@ -65,6 +82,8 @@ def _legend(result: CompareResult) -> list[str]:
             f"Damage and success are simulated, on the same {result.trials:,} runs. Success is "
             "ending on the target or, with none, on any worse route. Seconds are for planning."
         ]
+    if any(attack.target and not attack.target.path for attack in result.attacks.values()):
+        lines.append("A policy is named by the choices in which it differs from the best.")
     if any(attack.reads_table for attack in result.attacks.values()):
         lines.append("* Reads the victim's table, which no other attack may.")
     reasons: dict[str, list[str]] = {}

@@ -13,12 +13,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import ArrayLike
 
 from ..models.errors import InputError
 from ..models.files import FileName, write_atomically
-from .text import plain
+from .text import number, plain
 
 BLUE, SKY, GREEN, YELLOW = "#0072B2", "#56B4E9", "#009E73", "#F0E442"
 ORANGE, VERMILION, PURPLE = "#E69F00", "#D55E00", "#CC79A7"
@@ -42,6 +43,8 @@ ATTACK_COLOURS = {
 ATTACK_MARKERS = dict(zip(ATTACK_COLOURS, "x+v^sDP*o", strict=True))
 """A second cue, since no nine colours are distinct to everyone."""
 
+_HEADING_LINE = 0.25
+"""The inches that a line of a heading takes."""
 _METADATA: dict[str, dict[str, None]] = {
     "png": {},
     "svg": {"Date": None},
@@ -52,6 +55,13 @@ _METADATA: dict[str, dict[str, None]] = {
 def new_figure(width: float = 7.0, height: float = 4.2) -> Figure:
     """An empty figure, sized in inches, whose parts keep clear of each other."""
     return Figure(figsize=(width, height), layout="constrained", facecolor="white")
+
+
+def add_heading(figure: Figure, lines: str) -> None:
+    """Put `lines` at the top, above any heading that is there, and make room for them."""
+    figure.set_figheight(figure.get_figheight() + _HEADING_LINE * len(lines.splitlines()))
+    heading = f"{lines}\n{figure.get_suptitle()}".rstrip()
+    figure.suptitle(heading, x=0.005, ha="left", size=11.5, color=INK, wrap=True)
 
 
 def axes_or_new(axes: Axes | None, width: float = 7.0, height: float = 4.2) -> Axes:
@@ -99,6 +109,13 @@ def curve(
         low, high = zip(*intervals, strict=True)
         axes.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
     return axes
+
+
+def mark_no_attack(axes: Axes, damage: float, upright: bool = False) -> Line2D:
+    """Draw the simulated damage with no attack across `axes`, labelled for a legend."""
+    label = f"no attack {number(damage, 3)} (simulated)"
+    line = axes.axvline if upright else axes.axhline
+    return line(damage, color=GREY, linestyle="-.", linewidth=1.2, label=label, clip_on=False)
 
 
 def attack_style(name: str) -> dict[str, Any]:

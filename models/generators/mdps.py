@@ -1,6 +1,7 @@
 """Seeded random MDPs with loops: grid worlds and garnets."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def draw_mdp(recipe: Recipe) -> Environment:
     check_mdp(recipe)
     transitions = MDP_KINDS[recipe.kind](recipe, np.random.default_rng(recipe.seed))
     # The order in which the readers put a file's rows, so that its file reads back equal.
-    ordered = sorted(transitions, key=lambda transition: (-transition.reward, transition))
+    ordered = sorted(sorted(transitions), key=attrgetter("reward"), reverse=True)
     limit = _STEPS_PER_CELL * recipe["size"] ** 2 if recipe.kind == "grid" else None
     return build_environment(ordered, "0", recipe["discount"], limit)
 
@@ -59,7 +60,8 @@ def _grid(recipe: Recipe, random: np.random.Generator) -> Iterator[Transition]:
     size, slip = recipe["size"], recipe["slip"]
     step: float = 0.0 - recipe["step_cost"]
     pits, walls = _obstacles(recipe, random)
-    ends = dict.fromkeys(pits, recipe["pit_reward"]) | {size * size - 1: recipe["goal_reward"]}
+    ends = dict.fromkeys(pits, float(recipe["pit_reward"]))
+    ends[size * size - 1] = recipe["goal_reward"]
 
     def arrival(cell: int, down: int, right: int) -> int:
         row, column = cell // size + down, cell % size + right
