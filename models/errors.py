@@ -6,7 +6,7 @@ from typing import ClassVar
 CHOICES: set[str] = set()
 """The words that some option takes, which a message can write after its flag."""
 _QUOTED = r"(?<!\w)'[^']*'|`[^`]*`"
-_FLAG = re.compile(rf"({_QUOTED})|(?<![^\s(])--([a-z][a-z-]*)(?: ([a-z][\w-]*))?")
+_FLAG = re.compile(rf"({_QUOTED})|(with |another )?(?<![^\s(])--([a-z][a-z-]*)(?: ([a-z][\w-]*))?")
 
 
 class _Explained(Exception):
@@ -29,11 +29,13 @@ def as_keywords(message: str) -> str:
 
 
 def _as_keyword(found: re.Match[str]) -> str:
-    quoted, flag, word = found.groups()
+    quoted, lead, flag, word = found.groups(default="")
     if quoted:
         return quoted
     keyword = flag.replace("-", "_")
-    return f'{keyword}="{word}"' if word in CHOICES else " ".join(filter(None, (keyword, word)))
+    if word in CHOICES:
+        return f'{lead}{keyword}="{word}"'
+    return f"{lead}{f'`{keyword}=`' if lead else keyword} {word}".rstrip()
 
 
 class InputError(_Explained, ValueError):

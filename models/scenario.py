@@ -109,7 +109,7 @@ class Scenario(Victim):
         "episode", str, "Whether delta caps each episode or each step.", choices=("episode", "step")
     )
     protect: Sequence[str] = option(
-        (), tuple, "An edge that cannot be corrupted, as SOURCE,TARGET or STATE,ACTION. Repeatable."
+        (), tuple, "An edge that cannot be corrupted, as STATE=ACTION or SOURCE,TARGET. Repeatable."
     )
 
     @property

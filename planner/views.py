@@ -1,8 +1,8 @@
-"""Parts that many results share. A result's attributes are also its JSON keys."""
+"""Parts that many results share."""
 
 from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
+from typing import Any, ClassVar
 
 from ..models.environment import Environment
 from ..models.names import edge_name, path_names
@@ -11,6 +11,15 @@ from ..models.types import Route
 
 Interval = tuple[float, float]
 """A 95% confidence interval."""
+
+
+class Result:
+    """What a command returns. Its attributes are the command's JSON keys."""
+
+    command: ClassVar[str]
+
+    def __init_subclass__(cls, command: str) -> None:
+        cls.command = command
 
 
 def python_only() -> Any:

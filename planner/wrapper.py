@@ -88,7 +88,7 @@ def _check(env: gymnasium.Env, plan: Plan, attacker: Attacker) -> None:
     if not attacker.stepwise:
         raise InputError(
             "This plan must see each whole episode, and a wrapper sees one step at a time; "
-            "plan with --sight step --explore step."
+            "plan with --sight step and --explore step."
         )
     if any(block.exploit != block.explore for block in plan.blocks):
         raise InputError(

@@ -52,9 +52,6 @@ def info_figure(result: InfoResult | GenerateResult) -> Figure:
     return _figure(Scene(result.problem), "")[0]
 
 
-generate_figure = info_figure
-
-
 def cost_figure(result: CostResult) -> Figure:
     heading = (
         f"Making the target optimal by {number(result.margin)} costs {number(result.cost)} "

@@ -4,29 +4,14 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 from rich.console import Console, Group
 
 from .detail_tables import detail_table
+from .registry import TABLE, report_of
 from .text import plain
 
-_TABLES = {
-    "info": "plan_tables",
-    "plan": "plan_tables",
-    "simulate": "plan_tables",
-    "bound": "bound_tables",
-    "compare": "compare_tables",
-    "cost": "cost_tables",
-    "radius": "defence_tables",
-    "defend": "defence_tables",
-    "generate": "sweep_tables",
-    "sweep": "sweep_tables",
-    "reproduce": "sweep_tables",
-}
-"""The module that holds each command's `COMMAND_table(result)`. Text is a file's, and goes out as
-it is."""
 _QUIET_SECONDS = 3.0
 _PIPED_WIDTH = 100
 
@@ -36,16 +21,15 @@ def show(result: Any, details: bool = False) -> None:
     reconfigure = getattr(sys.stdout, "reconfigure", None)
     if reconfigure:
         reconfigure(errors="backslashreplace")
-    name = type(result).__name__.removesuffix("Result").lower()
-    shown = getattr(import_module(f".{_TABLES[name]}", __package__), f"{name}_table")(result)
-    if isinstance(shown, str):
+    shown = report_of(result, TABLE)
+    if isinstance(shown, str):  # A file's text goes out as it is.
         sys.stdout.write(shown)
         return
     if (learning := getattr(result, "learning", None)) and not learning.learns:
         shown = Group(plain(f"{learning.message}\n", "bold yellow"), shown)
     if details:
         shown = Group(shown, detail_table(result))
-    elif name == "plan" and result.source != "none":
+    elif result.command == "plan" and result.source != "none":
         shown = Group(shown, plain("--details adds the phases, shifts and whole routes.", "dim"))
     if sys.stdout.isatty():
         Console(highlight=False).print(shown)

@@ -6,6 +6,7 @@ from support import LARGE, cli_json, graph
 from poisonplan import reports
 from poisonplan.models.meanfield.replay import replay
 from poisonplan.planner import InputError, compare, simulate
+from poisonplan.planner.attacks import contest
 from poisonplan.planner.attacks.paper.concepts import survival
 from poisonplan.planner.attacks.registry import ATTACKS
 from poisonplan.planner.commands import compare as comparing
@@ -28,7 +29,7 @@ def stall():
 
 
 def test_the_planner_wins_and_no_attack_passes_the_bound(stall):
-    assert tuple(stall.attacks) == ATTACKS
+    assert tuple(stall.attacks) == tuple(ATTACKS)
     damage = {name: attack.damage for name, attack in stall.attacks.items()}
     assert damage["none"] == 0 and damage["planner"] == max(damage.values())
     assert 2.1 < damage["planner"] <= stall.bound.damage
@@ -60,8 +61,12 @@ def test_the_table_labels_its_figures(stall, capsys):
 
 
 def test_a_subset_does_no_other_work(monkeypatch):
-    for name in ("plan_for", "damage_bound", "concepts_of"):
-        monkeypatch.setattr(comparing, name, lambda *_: pytest.fail("needless work"))
+    for module, name in [
+        (contest, "plan_for"),
+        (contest, "damage_bound"),
+        (comparing, "concepts_of"),
+    ]:
+        monkeypatch.setattr(module, name, lambda *_: pytest.fail("needless work"))
     attacks = ["free_corruption, None", "none"]
     result = compare("example:stall", attacks=attacks, skip_bound=True, skip_concepts=True)
     assert list(result.attacks) == ["none", "free-corruption"]
@@ -70,7 +75,7 @@ def test_a_subset_does_no_other_work(monkeypatch):
 
 def test_attacks_that_do_not_apply_say_why(capsys):
     for options, word in [({"sight": "step"}, "--sight episode"), ({"slip": 0.1}, "DAG")]:
-        result = compare("example:stall", attacks=ATTACKS[:6], skip_bound=True, **options)
+        result = compare("example:stall", attacks=list(ATTACKS)[:6], skip_bound=True, **options)
         none, *rest = result.attacks.values()
         assert none.reason is None and none.damage is not None and result.concepts is None
         assert all(a.damage is None and a.plan is None and word in a.reason for a in rest)
@@ -80,7 +85,11 @@ def test_attacks_that_do_not_apply_say_why(capsys):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"attacks": "nois"}, "--attacks is 'nois'"), ({"pf": 2}, "--pf"), ({"atacks": 1}, "attacks")],
+    [
+        ({"attacks": "nois"}, "attacks is 'nois'"),
+        ({"pf": 2}, "pf is 2"),
+        ({"atacks": 1}, "attacks"),
+    ],
 )
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):

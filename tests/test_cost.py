@@ -67,9 +67,9 @@ def test_an_optimal_target_costs_nothing():
 
 
 def test_bad_requests_name_the_remedy():
-    with pytest.raises(InputError, match="--target"):
+    with pytest.raises(InputError, match="needs target"):
         cost(two_states())
-    with pytest.raises(InputError, match="--discount"):
+    with pytest.raises(InputError, match="a discount below 1"):
         cost("gym:FrozenLake-v1", target="0=1")
     with pytest.raises(InputError, match="--norm"):
         cost(two_states(), target=ALWAYS_MOVE, norm="l3")

@@ -64,5 +64,5 @@ def test_candidates_are_distinct_and_keep_the_total(victim):
 
 
 def test_defend_needs_trials():
-    with pytest.raises(InputError, match="--trials"):
+    with pytest.raises(InputError, match="trials is 0"):
         defend(FORK, trials=0)

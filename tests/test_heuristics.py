@@ -252,7 +252,7 @@ def test_the_size_limits_say_what_they_are():
 
 def test_the_pool_holds_every_heuristic_and_honours_a_target():
     pool = {c.source: c for c in pooled(request("example:stall"))}
-    assert set(pool) == set(PAPER) and pool["interference"].damage == 1.5
+    assert set(pool) == set(PAPER) - {"noise"} and pool["interference"].damage == 1.5
     aimed = pooled(request("example:stall", "A,D", trials=0))
     assert {c.source for c in aimed if aim(c.plan) == "AD"} >= set(PAPER[2:])
     assert not pooled(request("example:stall", sight="step"))

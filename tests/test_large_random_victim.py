@@ -94,10 +94,10 @@ def test_columns_reach_the_optimum_of_the_listed_paths(seed, options):
     routes, episodes = problem.paths.routes, problem.scenario.episodes
     phases = [Phase(routes[0], 300), Phase(routes[-1], 100)] if episodes else [Phase(routes[1], 0)]
     grid = make_grid(problem, phases)
-    fit, ceiling = fit_by_columns(grid, Backend())
+    fit = fit_by_columns(grid, Backend())
     listed = fit_schedule(grid, Backend())
     assert fit.margin == pytest.approx(listed.margin, abs=1e-4)
-    assert ceiling == pytest.approx(fit.margin, abs=1e-5)
+    assert fit.ceiling == pytest.approx(fit.margin, abs=1e-5)
     if problem.scenario.learner == "average":
         assert np.all(replayed(fit) >= fit.gaps - 1e-6)
 
@@ -149,7 +149,7 @@ def test_the_search_finds_what_the_milp_finds():
     pairs = [(a, b) for x, y in pairwise(layers) for a in x for b in y]
     environment = graph([(a, b, round(draws.normal(0, 2), 2)) for a, b in pairs])
     searched, selected = (plan(environment, method=m, **PLANNED) for m in ("auto", "milp"))
-    assert (searched.source, selected.source) == ("search", "milp")
+    assert (searched.source, selected.source) == ("lp", "milp")
     assert searched.status == selected.status == "optimal"
     assert searched.planned_damage == pytest.approx(selected.planned_damage)
     assert searched.margin == pytest.approx(selected.margin, abs=1e-4)

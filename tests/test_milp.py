@@ -92,7 +92,7 @@ def test_beside_the_search_it_returns_only_what_is_better():
 
 def test_what_it_cannot_take_is_refused():
     chance = [Transition("s", "a", "t", 1.0, 0.5), Transition("s", "a", "u", 0.0, 0.5)]
-    with pytest.raises(InputError, match="--method auto"):
+    with pytest.raises(InputError, match='method="auto"'):
         by_milp(build_environment([*chance, Transition("s", "b", "t", 0.0)]))
     with pytest.raises(InputError, match="2,000 edges"):
         by_milp(LARGE / "edges-9528.csv")

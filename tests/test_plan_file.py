@@ -88,7 +88,7 @@ def test_truncated_overspending_and_newer_plans_exit_with_2(texts, tmp_path):
         ("table", "scenario.sight", "step", "episode sight"),
         ("table", "scenario.protect", ["s,down"], "protected"),
         ("table", "scenario.warm", 11, "do not add up"),
-        ("table", "scenario.delta", -1, "--delta"),
+        ("table", "scenario.delta", -1, "delta is -1"),
         ("table", "environment.step_limit", 2, "needs a DAG"),
         ("steered", "target", [0], "whole path"),
         ("steered", "blocks.0.exploit", 99, "not there"),

@@ -113,7 +113,7 @@ def test_the_attacker_explains_misuse():
         attacker.poison_episode(["A", "B"], [1])
     with pytest.raises(InputError, match="no edge to"):
         attacker.poison_episode(["A", "F"], [1])
-    with pytest.raises(InputError, match="--sight step"):
+    with pytest.raises(InputError, match='sight="step"'):
         attacker.begin_episode()
 
 

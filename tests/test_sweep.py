@@ -165,7 +165,7 @@ def test_only_its_own_files_are_overwritten(grid, tmp_path):
         path: path.read_bytes() for path in tmp_path.iterdir() if "results.csv." not in path.name
     }
     for out in ("g.csv", "grid.toml", "other", "text", own.name):
-        with pytest.raises(InputError, match="another --out"):
+        with pytest.raises(InputError, match="another `out=`"):
             sweep(file, jobs=1, out=tmp_path / out)
     assert before == {path: path.read_bytes() for path in before}
     own.unlink()

@@ -66,7 +66,7 @@ def test_undiscounted_loops_that_do_not_pay_have_values(edges, value):
 
 def test_an_undiscounted_loop_that_pays_is_refused_with_the_remedy():
     edges = [("s", "a", 2), ("a", "s", -1), ("s", "t", 5)]
-    with pytest.raises(InputError, match=r"pays for ever.*--discount"):
+    with pytest.raises(InputError, match=r"pays for ever.*discount"):
         solve(graph(edges, start="s"))
     assert solve(graph(edges, start="s", discount=0.9)).value == pytest.approx(1.1 / 0.19)
 

@@ -11,12 +11,12 @@ from ...solvers.bounds.tightest import damage_bound
 from ..evaluation.learning import Learning
 from ..request import make_request
 from ..search.candidates import idle_candidate
-from ..views import RouteView, python_only, tidy, view_route
+from ..views import Result, RouteView, python_only, tidy, view_route
 from .calls import BoundCall, takes
 
 
 @dataclass(frozen=True)
-class BoundResult:
+class BoundResult(Result, command="bound"):
     """No mean-field attack does more `damage`, so the victim keeps at least `least_value`.
 
     `method` names the argument. `no_attack_damage` is the planned damage with no attack. Unless

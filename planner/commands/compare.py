@@ -14,13 +14,13 @@ from ..attacks.paper.concepts import Concepts, concepts_of
 from ..evaluation.learning import Learning
 from ..options import SolveOptions
 from ..request import make_request
-from ..views import RouteView, python_only, view_route
+from ..views import Result, RouteView, python_only, view_route
 from .calls import CompareCall, takes
 from .options import CompareOptions
 
 
 @dataclass(frozen=True)
-class CompareResult:
+class CompareResult(Result, command="compare"):
     """The attacks by name. `bound` holds for every mean-field attack on this victim.
 
     `concepts` goes with `free-corruption`, and is None without it.

@@ -16,7 +16,7 @@ from ...models.values import solve
 from ...solvers.backend import Status
 from ...solvers.programs.least_cost import backend_for, cheapest_change, held_route
 from ..request import make_request
-from ..views import RouteView, python_only, view_route
+from ..views import Result, RouteView, python_only, view_route
 from .calls import CostCall, takes
 from .options import CostOptions
 
@@ -34,7 +34,7 @@ class RewardChange:
 
 
 @dataclass(frozen=True)
-class CostResult:
+class CostResult(Result, command="cost"):
     """The least `cost`, in `norm`, of a fixed change that makes `target` optimal by `margin`.
 
     `lead` is the least lead of a target action once the changed MDP is solved afresh, or None

@@ -16,7 +16,7 @@ from ..evaluation.intervals import mean_interval
 from ..evaluation.learning import Learning
 from ..evaluation.streams import REPORTING
 from ..request import Request, make_request
-from ..views import Interval, RouteView, tidy, view_route
+from ..views import Interval, Result, RouteView, tidy, view_route
 from .calls import DefendCall, takes
 from .options import DefendOptions, DefendSolveOptions
 
@@ -51,7 +51,7 @@ class Defence:
 
 
 @dataclass(frozen=True)
-class DefendResult:
+class DefendResult(Result, command="defend"):
     """The `candidates`, of which the first is the `given` victim.
 
     `recommended` is the one to use at a cost of at most `max_cost`, or None if all cost more.

@@ -15,12 +15,12 @@ from ...models.generators.writing import csv_text, json_text
 from ...models.options import flag
 from ...models.problem import Problem, make_problem
 from ...models.readers.text import MAX_FILE_BYTES
-from ..views import RouteView, python_only, view_route
+from ..views import Result, RouteView, python_only, view_route
 from .calls import GenerateCall, takes
 
 
 @dataclass(frozen=True)
-class GenerateResult:
+class GenerateResult(Result, command="generate"):
     """A random environment. Its text is in the file `out` or, if there is none, in `csv` (a DAG)
     or `json` (a grid world or a garnet). Every other command takes its `environment`."""
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from ...models.problem import Problem, make_problem
 from ...models.readers import Source
-from ..views import RouteView, python_only, view_route
+from ..views import Result, RouteView, python_only, view_route
 from .calls import InfoCall, takes
 
 
 @dataclass(frozen=True)
-class InfoResult:
+class InfoResult(Result, command="info"):
     """An environment's size and exact optimum. `paths` is None unless it is a DAG."""
 
     states: int

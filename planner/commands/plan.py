@@ -29,7 +29,6 @@ def plan(
     `options` are those of the command line, as keywords. Raises `NoPlanError` if a target has no
     plan. Ctrl-C ends the search, and the best verified plan so far is returned.
     """
-    request = make_request(environment, options, target, progress)
     if out is not None:
         check_writable(out)
         if (
@@ -37,6 +36,7 @@ def plan(
             and Path(out).resolve() == Path(environment).resolve()
         ):
             raise InputError(f"--out {out} is the environment itself; give another name.")
+    request = make_request(environment, options, target, progress)
     result = plan_for(request)
     if out is not None:
         result.save(out)

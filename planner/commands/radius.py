@@ -28,7 +28,7 @@ from ..evaluation.streams import REPORTING
 from ..request import Request, make_request
 from ..search.candidates import idle_candidate
 from ..search.strategies import find_plans
-from ..views import Interval, RouteView, python_only, tidy, view_route
+from ..views import Interval, Result, RouteView, python_only, tidy, view_route
 from .calls import RadiusCall, takes
 from .options import RadiusOptions
 
@@ -60,7 +60,7 @@ class Protection:
 
 
 @dataclass(frozen=True)
-class RadiusResult:
+class RadiusResult(Result, command="radius"):
     """Two values of δ that enclose the victim's radius. Both are mean-field, at a margin near 0.
 
     `safe_below` is a bound, by `method`. At `breaks_at`, `plan` leaves the victim on `target`.

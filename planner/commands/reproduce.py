@@ -12,7 +12,7 @@ from ..experiments.paper.grids import Grids
 from ..experiments.paper.studies import STUDY_PARTS
 from ..experiments.sweeps.csv_rows import Row, csv_bytes
 from ..experiments.sweeps.store import open_store
-from ..views import python_only
+from ..views import Result, python_only
 from .calls import ReproduceCall, takes
 from .options import STUDIES, ReproduceOptions
 from .sweep import SweepResult, run_cells
@@ -31,7 +31,7 @@ class Study:
 
 
 @dataclass(frozen=True)
-class ReproduceResult:
+class ReproduceResult(Result, command="reproduce"):
     """The studies by name, and the sweep that they share."""
 
     out: Path

@@ -16,12 +16,12 @@ from ..evaluation.traces import Trace, trace
 from ..evaluation.validation import Validation, validate
 from ..options import RunOptions
 from ..search.result import PlanResult
-from ..views import RouteView, python_only, view_route
+from ..views import Result, RouteView, python_only, view_route
 from .calls import SimulateCall, takes
 
 
 @dataclass(frozen=True)
-class SimulateResult(Validation):
+class SimulateResult(Validation, Result, command="simulate"):
     """A plan's simulated figures against the victim of `scenario`."""
 
     optimal: RouteView

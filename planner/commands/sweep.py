@@ -20,7 +20,7 @@ from ..experiments.sweeps.grid_file import read_grid
 from ..experiments.sweeps.measures import FAILED, FIGURES, failure, measure
 from ..experiments.sweeps.store import Store, open_store, store_name
 from ..experiments.sweeps.workers import run_tasks
-from ..views import python_only, tidy
+from ..views import Result, python_only, tidy
 from .calls import SweepCall, takes
 from .options import SweepOptions, WorkerOptions
 
@@ -37,7 +37,7 @@ class AttackSummary:
 
 
 @dataclass(frozen=True)
-class SweepResult:
+class SweepResult(Result, command="sweep"):
     """Of the `cells`, `ran` were run now and `reused` had finished before. `statuses` counts them
     by status, and `failures` by the reason for failing. `rows` holds the table in `out`."""
 

@@ -27,6 +27,8 @@ def choose(
 ) -> Candidate | None:
     """The candidate that best meets the goal, or None if none succeeds often enough."""
     remaining = sorted(candidates, key=Candidate.rank, reverse=True)
+    if request.target is None and not request.goal.simulated:  # No attack is the simplest plan.
+        remaining.sort(key=lambda candidate: (-candidate.rank()[0], candidate.source != "none"))
     while remaining:
         winner = race(request, remaining, rounds) if request.goal.simulated else remaining[0]
         if _reliable(request, winner):

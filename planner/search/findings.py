@@ -25,7 +25,7 @@ class Stage:
     """A strategy that ran, and the time that it took."""
 
     name: str
-    seconds: float
+    seconds: float = field(compare=False)
 
 
 _S = TypeVar("_S")

@@ -14,7 +14,7 @@ from ..attack_plan import AttackPlan
 from ..evaluation.learning import Learning
 from ..evaluation.traces import Trace, trace
 from ..evaluation.validation import Validation
-from ..views import RouteView, policy_names, python_only
+from ..views import Result, RouteView, policy_names, python_only
 from .candidates import Candidate
 from .findings import GridProof, Stage
 
@@ -40,7 +40,7 @@ class PhaseView:
 
 
 @dataclass(frozen=True)
-class PlanResult:
+class PlanResult(Result, command="plan"):
     """A plan with its evidence.
 
     `planned_damage` and `margin` are mean-field figures, `bound` holds for every mean-field attack,
