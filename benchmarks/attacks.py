@@ -8,26 +8,10 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from poisonplan.planner import compare, generate
+from poisonplan.planner import compare
 from poisonplan.planner.attacks.registry import ATTACKS
 
 from .common import LEARNERS, suite
-
-SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
-    "wide": ("layered", {"layers": 2, "width": 4, "density": 0.75}),
-    "deep": ("layered", {"layers": 3, "width": 3, "density": 0.7}),
-    "dag": ("dag", {"states": 8, "density": 0.5}),
-}
-
-
-def fresh_graphs(folder: Path) -> list[Path]:
-    """Eight graphs of each of the suite's shapes, on which nothing was tuned."""
-    graphs = []
-    for name, (kind, size) in SHAPES.items():
-        for seed in range(8):
-            graphs.append(folder / f"fresh-{name}-{seed}.csv")
-            generate(kind, reward_min=-3, reward_max=3, seed=seed, out=str(graphs[-1]), **size)
-    return graphs
 
 
 def measure(graph: Path, options: dict[str, Any]) -> list[list[float]]:
@@ -42,7 +26,7 @@ def measure(graph: Path, options: dict[str, Any]) -> list[list[float]]:
 def report(learner: str, graphs: list[Path], figures: np.ndarray) -> None:
     """Print (graphs, attacks, 4) figures. Two attacks tie where their intervals overlap."""
     damage, low, high, seconds = figures.T
-    ours, losses = ATTACKS.index("planner"), []
+    ours, losses = list(ATTACKS).index("planner"), []
     print(f"\nAgainst `{learner}`, on {len(graphs)} graphs (simulated):\n")
     print("| Attack | Mean damage | Planner's ratio | Its wins, ties, losses | Median seconds |")
     print("|---|--:|--:|--:|--:|")

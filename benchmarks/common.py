@@ -3,6 +3,9 @@
 import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
+
+from poisonplan.planner import generate
 
 DATA = Path(__file__).parent / "data"
 LEARNERS = ("average", "q-learning")
@@ -23,3 +26,20 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in rows:
         print(f"| {' | '.join(map(str, row))} |", flush=True)
     print()
+
+
+SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
+    "wide": ("layered", {"layers": 2, "width": 4, "density": 0.75}),
+    "deep": ("layered", {"layers": 3, "width": 3, "density": 0.7}),
+    "dag": ("dag", {"states": 8, "density": 0.5}),
+}
+
+
+def fresh_graphs(folder: Path, first_seed: int = 0) -> list[Path]:
+    """Eight graphs of each of the suite's shapes, on which nothing was tuned."""
+    graphs = []
+    for name, (kind, size) in SHAPES.items():
+        for seed in range(first_seed, first_seed + 8):
+            graphs.append(folder / f"fresh-{name}-{seed}.csv")
+            generate(kind, reward_min=-3, reward_max=3, seed=seed, out=str(graphs[-1]), **size)
+    return graphs

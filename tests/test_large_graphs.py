@@ -12,14 +12,7 @@ from poisonplan.models.plans.plan import Phase
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import plan
 from poisonplan.planner.request import make_request
-from poisonplan.planner.search.candidates import idle_candidate
-from poisonplan.planner.search.findings import Findings
-from poisonplan.planner.search.routes.large_dag import (
-    climb_routes,
-    climb_stalls,
-    fit_lowest,
-    fit_range,
-)
+from poisonplan.planner.search.strategies import find_plans
 from poisonplan.simulator.trials import run_trials
 from poisonplan.solvers.backend import Backend
 from poisonplan.solvers.first_order.ascent import ascend
@@ -32,10 +25,7 @@ LEARNED = {"alpha": 0.1, "warm": 10_000, "episodes": 400, "epsilon": 0.1, "time_
 def findings(target=None, **options):
     request = make_request(LARGE / "edges-345.csv", {**LEARNED, **options})
     request = replace(request, effort=0.05).aiming(target=target)
-    findings = Findings([idle_candidate(request.problem)])
-    for stage in (climb_routes, climb_stalls, fit_range if request.goal.simulated else fit_lowest):
-        stage(request, findings)
-    return findings
+    return find_plans(request)
 
 
 @pytest.mark.parametrize("seed", range(5))
