@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -98,8 +99,15 @@ PARTS = {
 ALWAYS = ("bound", "race")
 
 
+@cache
+def _compile() -> None:
+    for source in ("example:stall", "example:river", layered(6, 4, 3)):
+        plan(source, effort=0.05)
+
+
 def run(case: Case, off: str | None) -> Run:
     switch = nullcontext() if off is None else PARTS[off][0]() if off in PARTS else without(off)
+    _compile()
     began = time.process_time()
     with switch:
         result = plan(case[0], **UNHURRIED | case[1])

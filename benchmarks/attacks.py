@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from poisonplan.planner import compare
 from poisonplan.planner.attacks.registry import ATTACKS
 
-from .common import LEARNERS, suite
+from .common import LEARNERS, fresh_graphs, suite
 
 
 def measure(graph: Path, options: dict[str, Any]) -> list[list[float]]:

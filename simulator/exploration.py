@@ -1,4 +1,4 @@
-"""How a victim chooses its edges."""
+"""How a victim chooses its edges, and what it then meets."""
 
 import math
 from functools import lru_cache
@@ -12,7 +12,7 @@ from ..models.learners.base import Update
 from ..models.paths import Paths
 from ..models.problem import Problem
 from ..models.types import Floats, Indices
-from .draws import Generator, uniform
+from .draws import Generator, normal, uniform
 from .learning import Table, ties
 
 PATH, STEP, SOFTMAX, UCB = range(4)
@@ -157,11 +157,8 @@ def _scored_edge(
         return weighted(scores, first, last, generator)
     for edge in range(first, last):
         total += table.visits[edge]
-    logarithm = math.log(max(total, 1.0))
     for edge in range(first, last):
-        count = table.visits[edge]
-        bonus = victim.ucb_weight * math.sqrt(logarithm / count) if count > 0 else 1e300
-        scores[edge] = table.q[edge] + bonus
+        scores[edge] = table.q[edge] + ucb_bonus(victim, total, table.visits[edge])
     return _top_edge(graph, scores, state, generator)
 
 
@@ -196,3 +193,25 @@ def choose_path(
             state = plain(graph.onward[path[length]])
             length += 1
     return length, exploring
+
+
+@inline
+def observed(victim: VictimRules, reward: float, generator: Generator) -> float:
+    return reward + victim.noise * normal(generator) if victim.noise > 0.0 else reward
+
+
+@inline
+def epsilon_at(victim: VictimRules, episode: int) -> float:
+    return victim.epsilon + victim.slope * (episode - victim.warm)
+
+
+@inline
+def draw_outcome(graph: Graph, edge: int, generator: Generator) -> int:
+    first, last = plain(graph.first_outcome[edge]), plain(graph.first_outcome[edge + 1])
+    return weighted(graph.probability, first, last, generator) if last > first + 1 else first
+
+
+@inline
+def ucb_bonus(victim: VictimRules, total: float, count: float) -> float:
+    """For an edge with `count` visits, out of its state's `total`. Untried edges come first."""
+    return victim.ucb_weight * math.sqrt(math.log(max(total, 1.0)) / count) if count > 0 else 1e300

@@ -8,8 +8,19 @@ import numpy as np
 from ..models.compiled import Graph, ahead, inline, kernel, plain, routine, splice
 from ..models.types import Flags, Floats, Indices, Ints
 from .controller import fence_push
-from .draws import Generator, derive, mix, normal, uniform
-from .exploration import PATH, STEP, VictimRules, choose_edge, choose_path, greedy_edge, weighted
+from .draws import Generator, derive, mix, uniform
+from .exploration import (
+    PATH,
+    STEP,
+    VictimRules,
+    choose_edge,
+    choose_path,
+    draw_outcome,
+    epsilon_at,
+    greedy_edge,
+    observed,
+    weighted,
+)
 from .faa_step import FaaGoals, adaptive_shift
 from .learning import Table, forget, learn, replan
 from .poisoning import begin, poison_path, poison_step, repeats_until, rewind, spend, watch
@@ -99,7 +110,7 @@ def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) 
                     return False
                 work.generator[0] = derive(key, episode)
                 warming = episode < victim.warm
-                epsilon = _epsilon(victim, episode)
+                epsilon = epsilon_at(victim, episode)
                 looks = not warming or len(setup.goals.edges) > 0
                 if victim.update.averages and looks and slack < 0.0:
                     replan(graph, table)
@@ -142,11 +153,6 @@ def _slack(setup: Setup, table: Table) -> float:
 
 
 @inline
-def _observed(victim: VictimRules, reward: float, generator: Generator) -> float:
-    return reward + victim.noise * normal(generator) if victim.noise > 0.0 else reward
-
-
-@inline
 def _teach(setup: Setup, work: Workspace, edge: int, reward: float, onward: int) -> float:
     """Let the victim learn from one poisoned reward. Return how far its estimate moved."""
     graph, update = setup.graph, setup.victim.update
@@ -181,7 +187,7 @@ def _path_episode(
     for step in range(length):
         reward = float(graph.reward[path[step]])
         earned += reward
-        work.rewards[step] = _observed(victim, reward, work.generator)
+        work.rewards[step] = observed(victim, reward, work.generator)
     begin(setup.script, work.memory, exploring, allowed)
     poison_path(graph, setup.script, work.memory, path, length, work.rewards, work.shifts)
     for step in range(length):
@@ -217,7 +223,7 @@ def _fast_forward(
         generator[0] = derive(key, episode)
         allowed = _allowed(setup, generator)
         for _ in range(length if victim.explore == STEP else 1):
-            again &= uniform(generator) >= _epsilon(victim, episode)
+            again &= uniform(generator) >= epsilon_at(victim, episode)
         if held.fenced:
             push = fence_push(script.controller, memory.shadow, place[BLOCK], episode)
             again &= push == held.push
@@ -225,7 +231,7 @@ def _fast_forward(
             break
         for step in range(length):
             edge = plain(path[step])
-            reward = _observed(victim, float(graph.reward[edge]), generator)
+            reward = observed(victim, float(graph.reward[edge]), generator)
             reward += work.held_shifts[step] * allowed
             if watching:
                 watch(graph, script, memory, edge, reward)
@@ -236,11 +242,6 @@ def _fast_forward(
         episode += 1
     place[EPISODE] = episode - 1
     return episode, slack
-
-
-@inline
-def _epsilon(victim: VictimRules, episode: int) -> float:
-    return victim.epsilon + victim.slope * (episode - victim.warm)
 
 
 @inline
@@ -263,12 +264,10 @@ def _step_episode(
         edge, _ = choose_edge(
             graph, victim, work.table, state, epsilon, warming, work.scores, generator
         )
-        outcome, last = plain(graph.first_outcome[edge]), plain(graph.first_outcome[edge + 1])
-        if last > outcome + 1:
-            outcome = weighted(graph.probability, outcome, last, generator)
+        outcome = draw_outcome(graph, edge, generator)
         state = plain(graph.onward[outcome])
         earned += graph.outcome_reward[outcome]
-        reward = _observed(victim, graph.outcome_reward[outcome], generator)
+        reward = observed(victim, graph.outcome_reward[outcome], generator)
         reward += poison_step(setup.script, work.memory, edge)
         drift += _teach(setup, work, edge, reward, state)
         if state == len(setup.start):

@@ -1,15 +1,12 @@
 """Run many seeded trials of a plan, on all cores, and collect what the victims learned."""
 
 import itertools
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
-from numba.core import config
 
 from ..models.clock import Clock, OutOfTime
 from ..models.compiled import graph_of
@@ -19,6 +16,7 @@ from ..models.plans.plan import Plan
 from ..models.problem import Problem
 from ..models.types import Floats, Ints
 from ..models.values import policy_value
+from .batches import batch_size, in_batches
 from .draws import stream_key
 from .exploration import victim_rules_of
 from .faa_step import goals_of
@@ -26,16 +24,9 @@ from .learning import new_table
 from .script import new_memory, script_of
 from .training import Setup, TrialRecord, Workspace, train
 
-_T = TypeVar("_T")
-
 MAX_EPISODE_TRIALS = 10**11
-_QUEUED = 256
-"""Batches that wait at one time: enough for any machine's cores."""
-_POLL_SECONDS = 0.02
 _VALUING_STEPS, _VALUING_STATE_STEPS = 10_000, 100
 """What the exact value of a policy costs where there are loops, in all and for each state."""
-_BATCH_STEPS = 1_000_000
-"""A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +118,7 @@ def run_trials(
         np.zeros(1, dtype=bool),
     )
     effort = trial_cost(problem, 1 if tables_only else len(times)) * (4 if plan.feedback else 1)
-    size = max(1, min(int(_BATCH_STEPS / effort), 4096, -(-trials // 2)))
+    size = batch_size(effort, trials)
     known: dict[bytes, float] = {}
 
     def batch(begin: int) -> tuple[list[Floats], list[Floats]]:
@@ -151,16 +142,12 @@ def run_trials(
         return each, [*sums, record.visits, record.estimate, record.q]
 
     parts, totals, clock = [], [0.0] * 6, clock or Clock()
-    pool = ThreadPoolExecutor(threads or getattr(config, "NUMBA_NUM_THREADS", 1))
-    try:
-        for each, sums in _in_time(pool, batch, range(0, trials, size), clock):
+    with closing(in_batches(batch, range(0, trials, size), setup.halt, clock, threads)) as batches:
+        for each, sums in batches:
             parts.append(each)
             totals = [a + b for a, b in zip(totals, sums, strict=True)]
             if (done := len(parts) * size) < trials:
                 clock.say(f"Simulating: {done:,} of {trials:,} victims")
-    finally:
-        setup.halt[0] = True
-        pool.shutdown(wait=False, cancel_futures=True)
     trials = min(trials, len(parts) * size)
     loss, square, on_target, counts, estimates, q = (np.asarray(x) / trials for x in totals)
     damage, success, earned, off = map(np.concatenate, zip(*parts, strict=True))
@@ -169,24 +156,6 @@ def run_trials(
     return Trials(
         damage, success, earned, off, times, mean, deviation, on_target, counts, estimates, q
     )
-
-
-def _in_time(
-    pool: ThreadPoolExecutor, work: Callable[[int], _T], items: range, clock: Clock
-) -> Iterator[_T]:
-    """`pool.map`, with few items waiting, until the clock ends. The first item gets its grace."""
-    waiting = deque(pool.submit(work, item) for item in items[:_QUEUED])
-    for done in range(len(items)):
-        future = waiting.popleft()
-        while not wait([future], _POLL_SECONDS).done:
-            if clock.expired() and done:
-                return
-            if clock.overdue:
-                raise OutOfTime
-        yield future.result()
-        if done + 1 < len(items) and clock.expired():
-            return
-        waiting.extend(pool.submit(work, item) for item in items[done + _QUEUED :][:1])
 
 
 def _new_record(problem: Problem, trials: int, checkpoints: int) -> TrialRecord:

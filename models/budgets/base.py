@@ -40,6 +40,12 @@ class Budget:
         """(L,) those of the limits."""
         return np.array([limit.cap for limit in self.limits], float)
 
+    @cached_property
+    def largest_shifts(self) -> Floats:
+        """(E,) the most that one reward can ever move."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.fmin.reduce(self.caps[:, None] / self.weights, axis=0, initial=self.delta)
+
     def size(self, shifts: Floats) -> Floats:
         """What δ caps, for (..., steps) shifts of whole episodes."""
         amounts = np.abs(shifts)

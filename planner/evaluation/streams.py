@@ -9,3 +9,5 @@ MEASURING = 7
 """Visit rates that have no closed form."""
 LEARNING = 8
 """The check that a victim learns unaided."""
+CERTIFYING = 9
+"""The draws of a certificate."""

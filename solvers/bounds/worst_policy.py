@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,3 +61,18 @@ def _least_value(environment: Environment) -> float:
     rewards, ending = environment.outcome_reward, environment.terminated
     steps = environment.n_states * tries + environment.depth
     return float(rewards[ending].min(initial=0) + steps * rewards[~ending].min(initial=0))
+
+
+@lru_cache(maxsize=8)
+def most_damage(problem: Problem) -> float:
+    """A damage that no policy exceeds. It is some policy's wherever `has_worst_policy`."""
+    return max(worst_damage(problem, np.ones(problem.environment.n_edges, dtype=bool)), 0.0)
+
+
+def has_worst_policy(problem: Problem) -> bool:
+    """False where a policy can circle for ever, undiscounted and at a cost."""
+    environment = problem.environment
+    if environment.discount < 1 or environment.acyclic:
+        return True
+    circling = circling_edges(environment, np.ones(environment.n_edges, dtype=bool))
+    return not circling.any() or environment.outcome_reward[~environment.terminated].min() >= 0

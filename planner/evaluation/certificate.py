@@ -1,0 +1,138 @@
+"""Certificates: what no adversary can do to real victims, at 95% confidence.
+
+On each draw of the victim's luck, `simulator.enclosure` gives the edges that can end up greedy
+under any attack, and so the most damage on that draw. The docs give the argument.
+"""
+
+import math
+from collections.abc import Generator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import bdtr
+
+from ...models import sizes
+from ...models.clock import Clock, OutOfTime
+from ...models.problem import Problem
+from ...models.types import Floats, Ints
+from ...simulator.enclosure.draws import draw_cost, greedy_sets
+from ...solvers.bounds.worst_policy import has_worst_policy, most_damage, worst_damage
+from ..views import tidy
+from .streams import CERTIFYING
+
+RISK = 0.05
+"""The chance that a certificate is wrong."""
+TOLERATED = 0.05
+"""The share of victims that a safe δ may leave off the optimum."""
+_PILOT = 12
+"""If so many draws all allow the worst policy, more of them would hardly show anything."""
+_MOST_DRAWS, _LEAST_DRAWS = 1000, 60
+"""With fewer than 59 draws, no δ could be certified as safe."""
+_USEFUL = 0.98
+"""A certificate above this share of the worst policy's damage says nothing."""
+_STAKES = np.array([0.1, 0.3, 0.6, 0.9, 0.999])
+_PRECISION = 0.01
+_RANGE = 2.0**14
+"""How far from its first guess the search for a safe δ looks."""
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """At 95% confidence, from so many `draws`, no adversary's mean `damage` is higher.
+
+    Unless it is `useful`, that is only the damage of the worst policy, or None where a policy can
+    circle for ever and its damage has no useful limit.
+    """
+
+    damage: float | None
+    useful: bool
+    draws: int
+
+
+def certify_damage(problem: Problem, seed: int, clock: Clock, work: float) -> Certificate:
+    """The certificate from as many draws as the `work` and the time allow."""
+    if not has_worst_policy(problem) or problem.scenario.kind.model is None:
+        return Certificate(
+            tidy(most_damage(problem)) if has_worst_policy(problem) else None, False, 0
+        )
+    worst, damages = most_damage(problem), list[float]()
+    with suppress(OutOfTime):
+        for draws in np.split(np.arange(_draws(problem, work)), [_PILOT]):
+            if damages and min(damages) >= worst - problem.tolerance:
+                break
+            damages += _damages(problem, draws, seed, clock)
+    limit = upper_limit(np.minimum(damages, worst), worst)
+    return Certificate(tidy(limit), limit <= _USEFUL * worst, len(damages))
+
+
+def upper_limit(samples: Floats, most: float) -> float:
+    """An upper confidence limit on the mean of samples from 0 to `most`, by betting.
+
+    If the mean is m, bets of a share of one's wealth on each sample being under m are fair. So by
+    Ville's inequality the wealth seldom grows by 1/RISK, however many samples are taken.
+    """
+
+    def surprise(mean: float) -> float:
+        wealth = np.log1p(np.outer(_STAKES, (mean - samples) / (most - mean))).sum(axis=1)
+        return float(np.logaddexp.reduce(wealth) - math.log(len(_STAKES) / RISK))
+
+    top = most * (1 - 1e-9)
+    if not len(samples) or samples.mean() >= top or surprise(top) <= 0:
+        return most
+    return float(brentq(surprise, samples.mean(), top, xtol=1e-12 * most, full_output=True)[0])
+
+
+def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work: float) -> float:
+    """A δ up to which no adversary moves over 5% of real victims off the optimum, or else 0.
+
+    A draw that is safe at one δ is safe at all below. So the search can use the same draws
+    throughout, and each δ needs only those that are not yet known to be safe at it.
+    """
+    count = max(_draws(problem, work), _LEAST_DRAWS)
+    allowed = int((bdtr(np.arange(count), count, TOLERATED) <= RISK).sum()) - 1
+    safe_at, low, high, delta = np.full(count, -1.0), 0.0, math.inf, guess
+
+    def holds(delta: float) -> bool:
+        draws, failures = np.flatnonzero(safe_at < delta), 0
+        with closing(_damages(problem.changed(delta=delta), draws, seed, clock)) as damages:
+            for draw, damage in zip(draws, damages, strict=False):
+                safe_at[draw] = safe_at[draw] if damage else delta
+                if (failures := failures + (damage > 0)) > allowed:
+                    break
+        return int((safe_at < delta).sum()) <= allowed
+
+    with suppress(OutOfTime):
+        while low < high * (1 - _PRECISION) and 1 / _RANGE < delta / guess < _RANGE:
+            if clock.expired():
+                break
+            low, high = (delta, high) if holds(delta) else (low, delta)
+            delta = (
+                2 * low
+                if high == math.inf
+                else math.sqrt(low * high) or high / max(1.5, guess / high)
+            )
+    return low
+
+
+def _draws(problem: Problem, work: float) -> int:
+    return int(np.clip(work / (sizes.STEP_WORK * draw_cost(problem)), _PILOT, _MOST_DRAWS))
+
+
+def _damages(
+    problem: Problem, draws: Ints, seed: int, clock: Clock
+) -> Generator[float, None, None]:
+    """The most damage on each draw."""
+    with closing(greedy_sets(problem, draws, seed, CERTIFYING, clock)) as sets:
+        for greedy in sets:
+            yield _worst(problem, greedy.tobytes())
+
+
+@lru_cache(maxsize=1024)
+def _worst(problem: Problem, packed: bytes) -> float:
+    environment, allowed = problem.environment, np.frombuffer(packed, dtype=bool)
+    unmet = np.bincount(environment.source, allowed)[environment.source] == 0
+    damage = worst_damage(problem, allowed | unmet)
+    return damage if damage > problem.tolerance else 0.0

@@ -1,0 +1,75 @@
+"""Enclose many draws of a victim's luck, on all cores."""
+
+from collections.abc import Generator
+from contextlib import closing
+
+import numpy as np
+
+from ...models.clock import Clock, OutOfTime
+from ...models.compiled import graph_of
+from ...models.problem import Problem
+from ...models.types import Flags, Floats, Ints
+from ..batches import batch_size, in_batches
+from ..draws import stream_key
+from ..exploration import victim_rules_of
+from ..trials import trial_cost
+from .boxes import new_cases
+from .training import Threat, enclose, new_scratch
+
+_ROUNDING = 1e-12
+"""Relative to the largest value: more than the simulator's own room for a tie."""
+_PLANNING = 1e-8
+"""The same for `average` with loops, whose values are iterated to ten digits."""
+
+
+def threat_of(problem: Problem, seed: int, stream: int) -> Threat:
+    environment, scenario = problem.environment, problem.scenario
+    return Threat(
+        graph_of(environment),
+        victim_rules_of(problem),
+        environment.start,
+        scenario.p,
+        problem.budget.largest_shifts * problem.corruptible,
+        scenario.total,
+        environment.truncates,
+        stream_key(seed, stream),
+        np.zeros(1, dtype=bool),
+    )
+
+
+def enclosed(problem: Problem, threat: Threat, draws: Ints) -> tuple[Flags, Floats]:
+    """The (T, E) edges that can end up greedy on each draw, and the last one's (2, E) ranges of the
+    estimates. Raises `OutOfTime` if it is told to halt."""
+    environment, scenario = problem.environment, problem.scenario
+    iterated = scenario.update.averages and not environment.acyclic
+    size = np.abs(problem.optimum.values).max() + scenario.delta + scenario.noise
+    cases = new_cases(
+        environment, size * (_PLANNING / (1 - environment.discount) if iterated else _ROUNDING)
+    )
+    greedy = np.zeros((len(draws), environment.n_edges), dtype=bool)
+    ranges = np.zeros((2, environment.n_edges))
+    if not enclose(threat, cases, new_scratch(environment), draws, greedy, ranges):
+        raise OutOfTime
+    return greedy, ranges
+
+
+def draw_cost(problem: Problem) -> float:
+    """About the work of one draw, in simulated steps."""
+    environment, scenario = problem.environment, problem.scenario
+    looks = scenario.total * environment.n_states * (not environment.truncates)
+    plans = 2 * scenario.episodes * len(environment.target) * scenario.update.averages
+    return 6 * trial_cost(problem) + (looks + plans) / 4
+
+
+def greedy_sets(
+    problem: Problem, draws: Ints, seed: int, stream: int, clock: Clock
+) -> Generator[Flags, None, None]:
+    """For each of `draws` in turn, until the time ends: the (E,) edges that can end up greedy."""
+    threat, size = threat_of(problem, seed, stream), batch_size(draw_cost(problem), len(draws))
+
+    def batch(begin: int) -> Flags:
+        return enclosed(problem, threat, draws[begin : begin + size])[0]
+
+    with closing(in_batches(batch, range(0, len(draws), size), threat.halt, clock)) as batches:
+        for greedy in batches:
+            yield from greedy
