@@ -13,7 +13,19 @@ class EnvironmentOptions(Options):
         None, float, "Discount of future rewards (default: the file's, else 1).", above=0, most=1
     )
     start: str | None = option(
-        None, str, "Start state (default: the one state with no incoming edge)."
+        None,
+        str,
+        "Start state (default: the file's, else the one state with no incoming edge; for arrays "
+        "and P[s][a] tables, the first state).",
+    )
+    terminal: tuple[str, ...] = option(
+        (), tuple, "A state on reaching which the episode ends. Can be repeated."
+    )
+    axes: str | None = option(
+        None,
+        str,
+        "Whether an array P is (A, S, S) or (S, A, S). Needed only where S = A.",
+        choices=("action-first", "state-first"),
     )
     slip: float = option(
         0.0, float, "Chance of being sent another way at a junction.", least=0, most=1

@@ -4,6 +4,8 @@ import csv
 import itertools
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from .environment import Environment
 from .errors import InputError
 from .types import Route
@@ -48,9 +50,16 @@ def find_route(environment: Environment, target: str | Sequence[str] | Mapping[s
             target = {state.strip(): action.strip() for state, action in pairs}
         else:
             target = dict(itertools.pairwise(names))
-    return check_route(
-        environment, sorted(find_edge(environment, *pair) for pair in target.items())
-    )
+    edges = {find_edge(environment, *pair) for pair in target.items()}
+    if edges and environment.is_dag:
+        edges.update(_path_through(environment, edges))
+    return check_route(environment, sorted(edges))
+
+
+def _path_through(environment: Environment, edges: set[int]) -> Route:
+    """The path that `edges` set, as far as it goes on through states that offer no choice."""
+    only = np.where(environment.degree == 1, environment.first_edge[:-1], -1)
+    return environment.route(environment.with_route(only, tuple(edges)))
 
 
 def check_route(environment: Environment, edges: Sequence[int]) -> Route:

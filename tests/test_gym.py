@@ -1,5 +1,6 @@
 """Gymnasium tables, and the wrapper on the real environments."""
 
+import copy
 import random
 import sys
 
@@ -12,7 +13,6 @@ from support import graph
 from poisonplan.models import load_environment, make_problem
 from poisonplan.models.plans.plan import Block, Plan, steady_plan
 from poisonplan.models.plans.rules import IDLE, Noise
-from poisonplan.models.readers.gym import from_gym
 from poisonplan.planner import AttackPlan, InputError, PoisonWrapper, info, plan
 from poisonplan.solvers.programs.budget_rows import step_rule
 
@@ -43,10 +43,10 @@ def test_one_next_state_can_have_two_rewards():
 
 
 def test_an_environment_object_keeps_its_arguments():
-    lake = from_gym(gymnasium.make("FrozenLake-v1", success_rate=1.0, max_episode_steps=7))
+    lake = load_environment(gymnasium.make("FrozenLake-v1", success_rate=1.0, max_episode_steps=7))
     assert lake.deterministic and lake.step_limit == 7
     with pytest.raises(InputError, match="fickle"):
-        from_gym(gymnasium.make("Taxi-v4", fickle_passenger=True))
+        load_environment(gymnasium.make("Taxi-v4", fickle_passenger=True))
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,59 @@ def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     with pytest.raises(InputError, match=r"poisonplan\[gym\]"):
         load_environment("gym:FrozenLake-v1")
+
+
+def firm_lake():
+    return gymnasium.make("FrozenLake-v1", is_slippery=False)
+
+
+class Doubled(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+class Moved(gymnasium.Wrapper):
+    def step(self, action):
+        return self.env.step(0)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        Doubled,
+        Moved,
+        lambda env: gymnasium.wrappers.TimeLimit(Doubled(env), 5),
+        lambda env: gymnasium.wrappers.TransformAction(env, lambda a: 3 - a, None),
+        lambda env: gymnasium.wrappers.StickyAction(env, 0.5),
+        gymnasium.wrappers.FlattenObservation,
+    ],
+)
+def test_a_wrapper_that_may_change_the_task_is_not_looked_through(wrap):
+    with pytest.raises(InputError, match=r"its wrapper .* may change"):
+        load_environment(wrap(firm_lake()))
+
+
+def test_harmless_wrappers_are_looked_through():
+    wrapped = gymnasium.Wrapper(gymnasium.wrappers.RecordEpisodeStatistics(firm_lake()))
+    assert load_environment(wrapped) == load_environment(firm_lake())
+
+
+def test_a_table_on_a_wrapper_is_read_unless_it_repeats_the_bare_one():
+    env = Doubled(firm_lake())
+    env.P = copy.deepcopy(env.unwrapped.P)
+    with pytest.raises(InputError, match="Doubled"):
+        load_environment(env)
+    env.P[14][2] = [(1.0, 15, 2.0, True)]
+    assert info(env).optimal.value == 2
+
+
+def test_starts_can_be_in_isd():
+    env = firm_lake().unwrapped
+    del env.initial_state_distrib
+    with pytest.raises(InputError, match="--start"):
+        load_environment(env)
+    env.isd = np.eye(16)[14]
+    assert load_environment(env).start_distribution() == {"14": 1}
 
 
 def up_then_down(name, share=1.0, **options):

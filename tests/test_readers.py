@@ -235,7 +235,8 @@ def test_a_faulty_document_is_refused(saved, document, message):
     [
         (nx.path_graph(3), "undirected"),
         (nx.DiGraph([(0, 1)]), "'0' to '1'.* missing"),
-        ([("s", "t", 1)], "networkx.DiGraph"),
+        ([("s", "t", 1)], "not an object"),
+        (3, "networkx.DiGraph"),
         ("example:nothing", "maze, river"),
         ("no-such-file.csv", "Cannot read no-such-file.csv"),
     ],
@@ -289,11 +290,11 @@ def test_an_environment_past_a_limit_is_refused(saved, limit, monkeypatch):
 
 def test_a_file_past_a_limit_is_refused_unparsed(saved):
     file = saved("[" + "," * (text_module.MAX_VALUES + 1), "graph.json")
-    with pytest.raises(InputError, match="past the limit of 5,000,000 values"):
+    with pytest.raises(InputError, match="past the limit of 10,000,000 values"):
         load_environment(file)
     with file.open("ab") as growing:
         growing.truncate(text_module.MAX_FILE_BYTES + 1)
-    with pytest.raises(InputError, match="past the limit of 50,000,000 bytes"):
+    with pytest.raises(InputError, match="past the limit of 200,000,000 bytes"):
         load_environment(file)
 
 
@@ -302,7 +303,7 @@ def test_the_manual_shows_files_that_are_read(saved):
         r"```\w+\n(.*?)```", (ROOT / "docs" / "formats.md").read_text("utf-8"), re.S
     )
     results = [info(saved(block, "shown")) for block in blocks]
-    assert [result.edges for result in results] == [3, 1, 3, 2]
+    assert [result.edges for result in results] == [3, 1, 3, 2, 2]
 
 
 @settings(max_examples=100)

@@ -17,8 +17,9 @@ from ..scenario import Scenario
 from . import rules, schema
 from .plan import Block, Feedback, Fence, Phase, Plan
 
-MAX_PLAN_BYTES = 100_000_000
-MAX_PLAN_VALUES = 10_000_000
+MAX_PLAN_BYTES = 300_000_000
+MAX_PLAN_VALUES = 30_000_000
+"""The largest environment takes 9,000,000 values, and the rest is for the rules on its edges."""
 MAX_UNPACKED = 100_000_000
 """The most numbers that a plan's blocks and rules may fill once they are held as arrays."""
 

@@ -1,52 +1,94 @@
-"""Read JSON: networkx's node-link graphs, and MDPs given as a list of transitions."""
+"""Read JSON, and the same shapes in Python: lists of edges, `P[s][a]` tables and arrays."""
 
 import json
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from ..building import MAX_STATES, check_size
 from ..errors import InputError
-from .graphs import UNDIRECTED
+from .arrays import read_arrays
+from .contents import Contents, from_mappings, with_nodes
+from .fields import ARRAYS, key_of, locate
+from .nested import is_nested_table, read_nested
 from .numbers import Numeral
-from .records import Contents, Record, collect, key_of, record_of
+from .records import UNDIRECTED
 from .text import check_values, quoted
+from .values import as_flag
 
 _LISTS = ("transitions", "edges", "links")
+_NODE_LINK = (*_LISTS, "nodes", "graph", "directed", "multigraph")
+_SHAPES = (
+    'give one list that is not empty ("edges", "links" or "transitions"), arrays "P" and "R", or '
+    "a table in which P[state][action] lists [probability, next state, reward, terminated]."
+)
 
 
-def read_json(text: str) -> Contents:
-    document = _parse(text)
-    if isinstance(document, list):
+def read_json(text: str, axes: str | None) -> Contents:
+    return read_document(_parse(text), axes)
+
+
+def read_document(document: Any, axes: str | None) -> Contents:
+    if is_nested_table(document):
+        return read_nested(document)
+    if isinstance(document, list | tuple):
+        if len(document) == 2 and not isinstance(document[0], Mapping):
+            return read_arrays(document[0], document[1], axes)
         document = {"edges": document}
-    parts = {key_of(k): v for k, v in document.items()} if isinstance(document, dict) else {}
-    if parts.get("format") == "poisonplan-plan":
+    if not isinstance(document, Mapping):
+        raise InputError(_SHAPES)
+    if document.get("format") == "poisonplan-plan":
         raise InputError("this is a plan, not an environment; run it with `poisonplan simulate`.")
-    names = [name for name in _LISTS if parts.get(name)]
-    if len(names) != 1 or not isinstance(entries := parts[names[0]], list):
-        raise InputError('give one list that is not empty: "edges", "links" or "transitions".')
-    if str(parts.get("directed")).lower() in ("false", "0"):
-        raise InputError(f'{UNDIRECTED}, and set "directed" to true.')
-    check_size(0, len(entries))
-    records = collect(_record(f"{names[0]}[{i}]", entry) for i, entry in enumerate(entries))
+    names = list(document)
+    keys = {name: names[index] for name, index in locate(names, ARRAYS).items()}
+    if "P" in keys and is_nested_table(document[keys["P"]]):
+        contents, used = read_nested(document[keys["P"]]), [keys["P"]]
+    elif len(keys) == len(ARRAYS) and not _holds_records(document[keys["P"]]):
+        contents, used = read_arrays(document[keys["P"]], document[keys["R"]], axes), keys.values()
+    else:
+        return _edge_list(document)
+    return replace(contents, settings={key: document[key] for key in names if key not in used})
+
+
+def _holds_records(entries: Any) -> bool:
+    return isinstance(entries, list) and any(isinstance(entry, Mapping) for entry in entries[:1])
+
+
+def _edge_list(document: Mapping[Any, Any]) -> Contents:
+    parts = {key_of(key): value for key, value in document.items()}
+    names = [name for name in _LISTS if isinstance(parts.get(name), list | tuple) and parts[name]]
+    if len(names) != 1:
+        raise InputError(_SHAPES)
+    [name] = names
     graph = parts.get("graph")
-    settings = {**(graph if isinstance(graph, dict) else {}), **document}
-    return Contents(records, _nodes(parts.get("nodes")), settings)
+    settings = {**(graph if isinstance(graph, Mapping) else {}), **document}
+    for key, value in settings.items():
+        if key_of(key) == "directed" and value is not None and as_flag(value) is False:
+            raise InputError(f'{UNDIRECTED}, and set "directed" to true.')
+    entries: Sequence[Any] = parts[name]
+    check_size(0, len(entries))
+    for row, entry in enumerate(entries):
+        if not isinstance(entry, dict):
+            raise InputError(
+                f'{name}[{row}] is not an object; write {{"source": "s", "target": "t", '
+                '"reward": 1}.'
+            )
+    contents = from_mappings(entries, lambda row: f"{name}[{row}]")
+    return replace(
+        _with_declared(contents, parts.get("nodes", [])),
+        settings={key: value for key, value in settings.items() if key_of(key) not in _NODE_LINK},
+    )
 
 
-def _record(place: str, entry: Any) -> Record:
-    if not isinstance(entry, dict):
-        raise InputError(
-            f'{place} is not an object; write {{"source": "s", "target": "t", "reward": 1}}.'
-        )
-    return record_of(place, entry)
-
-
-def _nodes(nodes: Any) -> list[object]:
-    """The declared ids. Without ids, edges may name their nodes as they like."""
-    if not isinstance(nodes, list):
-        return []
-    ids: list[object] = [node.get("id") if isinstance(node, dict) else node for node in nodes]
-    return [] if None in ids else ids
+def _with_declared(contents: Contents, nodes: Any) -> Contents:
+    """Without an id for each node, edges may name their nodes as they like."""
+    if isinstance(nodes, list):
+        objects = [dict(node) if isinstance(node, Mapping) else {"id": node} for node in nodes]
+        if all(node.get("id") is not None for node in objects):
+            return with_nodes(contents, ((node.pop("id"), node) for node in objects))
+    return replace(contents, ignored=[*contents.ignored, "nodes"])
 
 
 def _parse(text: str) -> Any:
@@ -55,7 +97,9 @@ def _parse(text: str) -> Any:
     check_values(text, "[")
     check_size(0, text.count("{") - MAX_STATES)
     try:
-        return json.loads(text, parse_int=Numeral, parse_float=Numeral, object_pairs_hook=_object)
+        return json.loads(
+            text, parse_int=cache(Numeral), parse_float=Numeral, object_pairs_hook=_object
+        )
     except json.JSONDecodeError as error:
         raise InputError(
             f"line {error.lineno}, column {error.colno}: {error.msg}; make it valid JSON, which "

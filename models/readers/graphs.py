@@ -1,25 +1,29 @@
 """Read GraphML files and networkx graphs."""
 
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
 
 from ..building import check_size
 from ..errors import InputError
-from .records import Contents, Record, record_of
+from .contents import Contents, from_mappings, with_nodes
+from .records import UNDIRECTED
 from .text import check_values, quoted
 
 if TYPE_CHECKING:
     from networkx import Graph
 
-UNDIRECTED = "the graph is undirected; make each edge point the way that the victim moves"
+_Edge = tuple[object, object, Mapping[Any, Any]]
+_Node = tuple[object, dict[Any, Any]]
 
 
 def read_networkx(graph: "Graph[Any]") -> Contents:
     if not graph.is_directed():
         raise InputError(f"{UNDIRECTED}, in a networkx.DiGraph.")
     check_size(len(graph), graph.number_of_edges())
-    edges = enumerate(graph.edges(data=True), 1)
-    return Contents([_edge(count, *edge) for count, edge in edges], list(graph), graph.graph)
+    return _contents(list(graph.edges(data=True)), graph.nodes(data=True), graph.graph)
 
 
 def read_graphml(text: str) -> Contents:
@@ -46,22 +50,42 @@ def read_graphml(text: str) -> Contents:
             found[name] = _content(item)
         return found
 
-    edges, usual = graph.findall("{*}edge"), defaults("edge")
-    nodes = [node.get("id") for node in graph.findall("{*}node")]
-    check_size(len(nodes), len(edges))
+    links, points = graph.findall("{*}edge"), graph.findall("{*}node")
+    check_size(len(points), len(links))
+    usual = defaults("node")
+    nodes: list[_Node] = [
+        (node.get("id"), usual | data(node, f"node {count}"))
+        for count, node in enumerate(points, 1)
+    ]
+    known_as = _take_names(nodes)
     directed = "false" if graph.get("edgedefault") == "undirected" else "true"
-    records = []
-    for count, edge in enumerate(edges, 1):
+    edges, usual = [], defaults("edge")
+    for count, edge in enumerate(links, 1):
         if edge.get("directed", directed) in ("false", "0"):
             raise InputError(f'edge {count}: {UNDIRECTED}, and set edgedefault="directed".')
         values = {**usual, **edge.attrib, **data(edge, f"edge {count}")}
-        records.append(_edge(count, edge.get("source"), edge.get("target"), values))
-    return Contents(records, nodes, {**defaults("graph"), **data(graph, "the graph")})
+        ends = (known_as.get(end, end) for end in (edge.get("source"), edge.get("target")))
+        edges.append((*ends, {key: value for key, value in values.items() if key != "id"}))
+    nodes = [(known_as.get(node, node), values) for node, values in nodes]
+    settings = {**defaults("graph"), **data(graph, "the graph")}
+    return _contents(edges, nodes, {k: known_as.get(v, v) for k, v in settings.items()})
 
 
-def _edge(count: int, source: object, target: object, values: dict[Any, Any]) -> Record:
-    place = f"edge {count} ({quoted(source)} to {quoted(target)})"
-    return record_of(place, values)._replace(source=source, target=target)
+def _take_names(nodes: list[_Node]) -> dict[object, object]:
+    """Each id's name, out of its attributes, where ids only count, as igraph's n0, n1, ... do."""
+    if all(re.fullmatch(r"n\d+", str(node)) for node, _ in nodes):
+        for key in ("name", "label"):
+            if len({values.get(key) for _, values in nodes} - {None, ""}) == len(nodes):
+                return {node: values.pop(key) for node, values in nodes}
+    return {}
+
+
+def _contents(edges: list[_Edge], nodes: Iterable[_Node], settings: Mapping[Any, Any]) -> Contents:
+    def place(row: int) -> str:
+        return f"edge {row + 1} ({quoted(edges[row][0])} to {quoted(edges[row][1])})"
+
+    records = [{**values, "source": source, "target": target} for source, target, values in edges]
+    return replace(with_nodes(from_mappings(records, place), nodes), settings=settings)
 
 
 def _content(element: ElementTree.Element) -> str:

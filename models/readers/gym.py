@@ -1,14 +1,31 @@
 """Read the transition table of a Gymnasium environment."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from inspect import getattr_static
+from numbers import Real
 from types import ModuleType
 from typing import Any
 
-from ..building import build_environment
-from ..environment import Environment, Transition
 from ..errors import InputError
+from .contents import Contents
+from .fields import SETTINGS
+from .nested import entries, read_nested
+
+_HARMLESS = {
+    "Wrapper",
+    "TimeLimit",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "Autoreset",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+    "HumanRendering",
+}
+"""Gymnasium's wrappers that pass on actions, observations and rewards as they are."""
+_STARTS = ("initial_state_distrib", "isd", "initial_state_distribution")
 
 
 def import_gymnasium() -> ModuleType:
@@ -22,71 +39,89 @@ def import_gymnasium() -> ModuleType:
     return gymnasium
 
 
-def read_gym(name: str, start: str | None = None) -> Environment:
+def make_gym(name: str) -> Any:
     """The environment that is registered as `name`."""
     gymnasium = import_gymnasium()
     try:
         with warnings.catch_warnings(record=True):
-            made = gymnasium.make(name, disable_env_checker=True)
+            return gymnasium.make(name, disable_env_checker=True)
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot make gym:{name}: {str(error).rstrip('.')}. Give the id of an environment "
             "with a transition table, such as gym:FrozenLake-v1."
         ) from error
-    with made:
-        return from_gym(made, start)
 
 
-def from_gym(env: Any, start: str | None = None) -> Environment:
-    """The table `P`, start distribution and step limit of a Gymnasium environment object.
-
-    States and actions are named by their integers. The discount is 1, as Gymnasium has none.
-    """
-    core = env.unwrapped
-    name = f"gym:{env.spec.id}" if env.spec else type(core).__name__
-    if not hasattr(core, "P"):
-        raise InputError(
-            f"{name} has no transition table (`env.unwrapped.P`); use an environment that has "
-            "one, such as gym:FrozenLake-v1, or write the MDP as a JSON file."
-        )
-    if getattr(core, "fickle_passenger", False):
-        raise InputError(f"{name} leaves `fickle_passenger` out of its table; turn that off.")
-    chances = getattr(core, "initial_state_distrib", None)
-    if start is None and chances is None:
-        raise InputError(f"{name} has no `initial_state_distrib`; name the start with --start.")
-    try:
-        transitions = list(_transitions(core.P))
-        starts = start if start is not None else {s: float(p) for s, p in _numbered(chances)}
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{name} has a table that cannot be read ({error}); P[state][action] must list "
-            "(probability, next state, reward, terminated)."
-        ) from error
-    return build_environment(transitions, starts, step_limit=step_limit_of(env))
+def gym_name(env: Any) -> str:
+    spec = getattr(env.unwrapped, "spec", None)
+    return f"gym:{spec.id}" if spec else type(env.unwrapped).__name__
 
 
-def step_limit_of(env: Any) -> int | None:
-    """The steps after which `env` truncates an episode, if it does."""
+def read_gym(env: Any, start: str | None) -> Contents:
+    """The table `P`, starts, discount and step limit of a Gymnasium environment object."""
+    layers = list(_layers(env))
+    holder = _table_holder(layers)
+    if getattr(holder, "fickle_passenger", False):
+        raise InputError("it leaves `fickle_passenger` out of its table; turn that off.")
     # `TimeLimit` shows its limit only through the spec, which an unregistered environment lacks.
-    limits = []
-    while env is not env.unwrapped:
-        limits.append(vars(env).get("_max_episode_steps"))
+    limits = [vars(layer).get("_max_episode_steps") for layer in layers[:-1]]
+    settings: dict[str, Any] = {"step_limit": min(filter(None, limits), default=None)}
+    if (name := _own(holder, SETTINGS["discount"])) and isinstance(getattr(holder, name), Real):
+        settings["discount"] = getattr(holder, name)
+    if start is None:
+        settings["start"] = _starts(layers)
+    return replace(read_nested(holder.P), settings=settings, generated=True)
+
+
+def _layers(env: Any) -> Iterator[Any]:
+    """The wrappers from the outside in, and then the environment itself."""
+    while env is not env.unwrapped and hasattr(env, "env"):
+        yield env
         env = env.env
-    return min(filter(None, limits), default=None)
+    yield env
 
 
-def _transitions(table: Any) -> Iterator[Transition]:
-    for state, actions in _numbered(table):
-        for action, outcomes in _numbered(actions):
-            # One next state can be listed twice, even with two different rewards.
-            chances: dict[tuple[str, float, bool], float] = defaultdict(float)
-            for chance, target, reward, terminated in outcomes:
-                chances[str(int(target)), float(reward), bool(terminated)] += float(chance)
-            for (target, reward, terminated), chance in chances.items():
-                yield Transition(state, action, target, reward, chance, terminated)
+def _table_holder(layers: list[Any]) -> Any:
+    """The layer whose `P` says what the outermost one does."""
+    for depth, layer in enumerate(layers, 1):
+        # A wrapper that only repeats the table inside it says nothing of what it does itself.
+        inner = (each.P for each in layers[depth:] if _own(each, ["P"]))
+        if _own(layer, ["P"]) and not any(_same(layer.P, table) for table in inner):
+            return layer
+        if layer is not layers[-1] and not (_harmless(layer.step) and _harmless(layer.reset)):
+            raise InputError(
+                f"its wrapper {type(layer).__name__} may change the rewards, actions, observations "
+                "or moves in the table; give the wrapper its own table `P`, or pass "
+                "`env.unwrapped` for the environment without it."
+            )
+    raise InputError(
+        "it has no transition table (`env.unwrapped.P`); use an environment that has one, such as "
+        "gym:FrozenLake-v1, or write the MDP as a JSON file."
+    )
 
 
-def _numbered(items: Any) -> Iterator[tuple[str, Any]]:
-    """The entries of a mapping from integers, or of a sequence, with their numbers as text."""
-    pairs = items.items() if hasattr(items, "items") else enumerate(items)
-    return ((str(int(number)), item) for number, item in pairs)
+def _starts(layers: list[Any]) -> dict[Any, Any]:
+    for layer in layers:
+        if name := _own(layer, _STARTS):
+            try:
+                return dict(entries(getattr(layer, name)))
+            except TypeError as error:
+                raise InputError(f"`{name}` must give the chance of each state.") from error
+        if not _harmless(layer.reset):
+            break
+    raise InputError("it has no `initial_state_distrib` or `isd`; name the start with --start.")
+
+
+def _own(layer: Any, names: Sequence[str]) -> str | None:
+    """The first of `names` that `layer` has itself, and not by asking the layer inside it."""
+    return next((name for name in names if getattr_static(layer, name, None) is not None), None)
+
+
+def _same(table: Any, other: Any) -> bool:
+    return table is other or read_nested(table).columns == read_nested(other).columns
+
+
+def _harmless(method: Any) -> bool:
+    library = str(getattr(method, "__module__", "")).partition(".")[0]
+    owner = getattr(method, "__qualname__", "").partition(".")[0]
+    return library in ("gymnasium", "gym") and owner in _HARMLESS

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable, Sequence
 
 from ..building import build_environment
 from ..environment import Environment, Layout, Transition
@@ -16,10 +17,24 @@ _DIRECTIONS = {(-1, 0): "up", (1, 0): "down", (0, -1): "left", (0, 1): "right"}
 _LEGEND = "a maze holds s, walls (|), exits (*) and numbers, with spaces between them"
 _COMMENT = re.compile(r"#(?!(?:\s+(?:[#|sS*]|-?[\d.]+)){2,}\s*$)")
 """A line that starts with #, unless it is a row of cells whose author took # for a wall."""
+_MARK = re.compile(r"(?<!\S)(?:[sS](?!\S)|[|*])")
+_CELL = re.compile(r"[sS|*#]|[-+−–(sS|*]*[\d|*][-+\d.,'eEsS|*)]*|[-+]?\.\d+")
+_SAMPLE = 100_000
+"""The characters from which a text is judged to be a maze."""
+_MOST_STRANGE = 0.25
+"""The share of cells that may be faulty in what is still a maze, and gets a maze's errors."""
 
 
-def read_maze(text: str, start: str | None) -> Environment:
-    """`start` names a cell, such as r2c5, that takes the place of `s`."""
+def looks_like_maze(text: str) -> bool:
+    """Whether `text` has a start, a wall or an exit, and few words that no maze could hold."""
+    rows = text[:_SAMPLE].splitlines()
+    tokens = [token for row in rows if not _COMMENT.match(row.strip()) for token in row.split()]
+    strange = sum(not _CELL.fullmatch(token) for token in tokens)
+    return bool(_MARK.search(text)) and strange <= _MOST_STRANGE * len(tokens)
+
+
+def read_maze(text: str, start: str | None, terminal: Sequence[str] = ()) -> Environment:
+    """`start` names a cell, such as r2c5, that takes the place of `s`. `terminal` adds exits."""
     lines = _lines(text)
     grid = tuple(lines.values())
     rewards = _rewards(lines)
@@ -27,6 +42,7 @@ def read_maze(text: str, start: str | None) -> Environment:
     origin = _origin(marked["s"], rewards, start)
     dead_ends = (cell for cell in rewards if len(neighbours(cell, rewards)) == 1)
     exits = set(marked["*"] or dead_ends) - {origin}
+    exits |= _cells_named(terminal, rewards.keys() - {origin}, "--terminal")
     first = "s" if origin in marked["s"] else cell_name(origin)
     transitions, corridors = [], {}
     for state, target, cells in unfold(rewards.keys(), origin, exits, first):
@@ -77,14 +93,19 @@ def _rewards(lines: dict[int, tuple[str, ...]]) -> dict[Cell, float]:
     return rewards
 
 
+def _cells_named(names: Sequence[str], cells: Iterable[Cell], option: str) -> set[Cell]:
+    known = {cell_name(cell): cell for cell in cells} if names else {}
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"{option} is {quoted(name)}; name an open cell by row and column, such as r2c5."
+            )
+    return {known[name] for name in names}
+
+
 def _origin(marked: list[Cell], rewards: dict[Cell, float], start: str | None) -> Cell:
     if start is not None and start != "s":
-        chosen = next((cell for cell in rewards if cell_name(cell) == start), None)
-        if chosen is None:
-            raise InputError(
-                f"--start is {quoted(start)}; name an open cell by row and column, such as r2c5."
-            )
-        return chosen
+        return _cells_named([start], rewards, "--start").pop()
     if not marked:
         raise InputError(f"there is no start; mark one cell with s: {_LEGEND}.")
     if len(marked) > 1:

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..errors import InputError
+from ..types import Floats
 from .text import quoted
 
 _SIGNS = str.maketrans("−–\u00a0\u202f\u2009’'", "--     ")
@@ -17,6 +22,8 @@ _FORMS = {
     mark: re.compile(rf"[-+]?(?:{_GROUPED % other})(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?")
     for mark, other in ((".", ","), (",", r"\."))
 }
+_PLAIN = {mark: re.compile(rf"[-+0-9eE\n{mark}]*") for mark in ".,"}
+_TWO_READINGS = re.compile(r"\n[-+]?[1-9]\d{0,2}[.,]\d{3}(?!\d)")
 
 
 class Numeral(str):
@@ -40,7 +47,37 @@ class Numbers:
     def _marks(self) -> set[str]:
         """The decimal marks of the values that have one reading only."""
         texts = {value for value in self._values if type(value) is str}
-        return {mark for found in map(_readings, texts) if len(found) == 1 for mark in found}
+
+        def shows(mark: str, other: str) -> bool:
+            likely = (t for t in texts if mark in t or t.count(other) > 1 or not t.isascii())
+            return any(list(_readings(text)) == [mark] for text in likely)
+
+        return {mark for mark, other in (".,", ",.") if shows(mark, other)}
+
+    def read_plain(self, values: list[Any] | NDArray[Any]) -> Floats | None:
+        """What `read` makes of all `values`, at once. None if any needs more than `float`."""
+        numbers = None
+        with suppress(ValueError, OverflowError):
+            if isinstance(values, np.ndarray):
+                numbers = values.astype(float) if values.dtype.kind in "iuf" else None
+            elif (kinds := set(map(type, values))) == {str}:
+                numbers = self._plain_texts(values)
+            elif all(issubclass(k, Numeral | float | np.number) or k is int for k in kinds):
+                numbers = np.fromiter(map(float, values), float, len(values))
+        return numbers if numbers is not None and np.all(np.abs(numbers) < 1e100) else None
+
+    def _plain_texts(self, texts: list[str]) -> Floats | None:
+        joined = "\n" + "\n".join(texts)
+        mark = "," if "," in joined else "."
+        if not _PLAIN[mark].fullmatch(joined):
+            return None
+        pointed = texts if mark == "." else (text.replace(",", ".") for text in texts)
+        numbers = np.fromiter(map(float, pointed), float, len(texts))
+        # The whole file shares its decimal mark, so one doubtful number speaks for all.
+        if doubtful := _TWO_READINGS.search(joined):
+            text = doubtful[0].strip()
+            return numbers if self.read(text, "") == float(text.replace(",", ".")) else None
+        return numbers
 
     def read(self, value: Any, what: str) -> float:
         """`value` as a finite number. `what` opens an error, as in "row 3: the reward"."""

@@ -3,18 +3,24 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 from ..building import check_size
 from ..errors import InputError
-from .records import FIELDS, Contents, Record, collect, key_of, locate, refuse_misspelt
-from .text import check_values, listed
+from .contents import Contents
+from .fields import FIELDS, key_of, locate_fields, unused
+from .text import check_values, listed, note
 
 _DELIMITERS = ",;\t| "
 _TITLE_LINES = 100
 _LONGEST_HEADER = 100_000
+_NAME_THEM = (
+    "name them source,target,reward for a graph, or state,action,next_state,probability,reward "
+    "for an MDP."
+)
 
 
 class Header(NamedTuple):
@@ -49,35 +55,56 @@ def find_header(text: str) -> Header | None:
 def read_table(text: str) -> Contents:
     header = find_header(text)
     if header is None:
-        raise InputError("no row names the columns; start with the row source,target,reward.")
+        raise InputError(f"no row names the columns; {_NAME_THEM}")
     try:
-        refuse_misspelt(header.names, FIELDS)
-        columns = locate(header.names, FIELDS)
-        if "reward" not in columns:
-            raise InputError(f"the columns are {listed(header.names)}; name one reward or weight.")
+        columns = find_columns(header.names)
     except InputError as error:
         raise InputError(f"row {header.line + 1}: {error}") from error
-    body = "".join(text.split("\n", header.line + 1)[header.line + 1 :])
+    *above, _, body = (text + "\n").split("\n", header.line + 1)
     body = body.rstrip(f"\n{header.delimiter}")
     check_size(0, body.count("\n"))
     check_values(body, header.delimiter)
-    records = collect(_records(body, header, columns))
-    return Contents(records, point_is_usual=header.delimiter != ";")
-
-
-def _records(body: str, header: Header, columns: dict[str, int]) -> Iterator[Record]:
+    titles = [line.strip(_DELIMITERS) for line in above if not line.startswith("sep=")]
+    if titles := list(filter(None, titles)):
+        note(f"skipped, above the header: {listed(titles)}.")
     width = max(index for index, name in enumerate(header.names) if name) + 1
+    lines, cells = _cells(body, header, width, list(columns.values()))
+    labels = [name or f"column {count}" for count, name in enumerate(header.names[:width], 1)]
+    return Contents(
+        {name: cells[index :: len(columns)] for index, name in enumerate(columns)},
+        lambda record: f"row {lines[record]}",
+        ignored=unused(labels, columns),
+        point_is_usual=header.delimiter != ";",
+    )
+
+
+def find_columns(names: Sequence[object]) -> dict[str, int]:
+    """The position of each field among the `names` of a table's columns."""
+    columns = locate_fields(names)
+    if "source" not in columns or "target" not in columns:
+        raise InputError(f"the columns are {listed(names)}; {_NAME_THEM}")
+    if "reward" not in columns:
+        raise InputError(f"the columns are {listed(names)}; name one reward or weight.")
+    return columns
+
+
+def _cells(body: str, header: Header, width: int, wanted: list[int]) -> tuple[list[int], list[str]]:
+    """The line of each record, and the `wanted` cells of one record after another."""
+    lines, found, pick = [], [], itemgetter(*wanted)
     for line, cells in _rows(body, header.delimiter, header.line + 1):
-        comment = cells[0].startswith("#") and not any(cells[1:])
-        if comment or cells == header.names:
+        if (cells[0].startswith("#") and not any(cells[1:])) or cells == header.names:
             continue
-        if any(cells[width:]):
+        if len(cells) > width and any(cells[width:]):
             raise InputError(
                 f"row {line} has more cells than there are named columns; name every column, and "
                 f"put quotes around a name or number that holds {header.delimiter!r}."
             )
-        found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
-        yield Record(f"row {line}", **found)
+        lines.append(line)
+        if len(cells) < width:
+            found += [cells[index] if index < len(cells) else "" for index in wanted]
+        else:
+            found += pick(cells)
+    return lines, found
 
 
 def _rows(text: str, delimiter: str, skipped: int) -> Iterator[tuple[int, list[str]]]:

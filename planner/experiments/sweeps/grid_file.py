@@ -119,11 +119,11 @@ def _tables(name: str, value: Any) -> list[TomlTable]:
 
 
 def _axes(table: TomlTable, known: Mapping[str, Spec]) -> dict[str, list[Any]]:
-    """The values of each key. A value of `protect` is a list, so its axis has two levels."""
+    """Each key's values. `protect` and `terminal` take lists, so their axes have two levels."""
     axes = {}
     for name, value in _keys(table, known).items():
         nested = isinstance(value, list) and any(isinstance(item, list) for item in value)
-        values = [value] if name == "protect" and not nested else _values(name, value)
+        values = [value] if known[name].kind is tuple and not nested else _values(name, value)
         axes[name] = [_unquoted(item, known[name]) for item in values]
     return axes
 
