@@ -60,6 +60,10 @@ FORMS = {
     "mapping": {"P": P, "R": R},
     "table": TABLE,
     "table of lists": [list(actions.values()) for actions in TABLE.values()],
+    "table of floats": {
+        s: {a: np.array(outcomes).tolist() for a, outcomes in actions.items()}
+        for s, actions in TABLE.items()
+    },
     "frame": FRAME,
     "frame of floats": FRAME.astype(float),
     "frame with an index": FRAME.set_index(["s", "a"]),

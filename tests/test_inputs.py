@@ -183,6 +183,7 @@ def test_nodes_can_be_marked_as_start_or_terminal(saved, tmp_path):
         ("source,target,reward,type\ns,t,1,road", "'type"),
         ("discount 0.9\nsource,target,reward\ns,t,1", "'discount 0.9'"),
         ({"horizon": 5, "start": 0, "transitions": LOOP}, "'horizon'"),
+        ({"graph": {"pos": [[0, 1]]}, "start": 0, "edges": LOOP}, "'pos'"),
         ({"graph": {"goal": "1"}, "start": 0, "edges": LOOP}, "'goal'"),
         ({"start": 0, "edges": [*LOOP[1:], {**LOOP[0], "truncated": True}]}, "'truncated'"),
         ({"start": 0, "nodes": [0, 1, {"id": 2, "reward": 9}], "edges": LOOP}, "'reward (of a"),

@@ -31,7 +31,8 @@ def read_json(text: str, axes: str | None) -> Contents:
 
 
 def read_document(document: Any, axes: str | None) -> Contents:
-    if is_nested_table(document):
+    lists = [document.get(name) for name in _LISTS] if isinstance(document, Mapping) else []
+    if not any(map(_holds_edges, lists)) and is_nested_table(document):
         return read_nested(document)
     if isinstance(document, list | tuple):
         if len(document) == 2 and not isinstance(document[0], Mapping):
@@ -45,14 +46,14 @@ def read_document(document: Any, axes: str | None) -> Contents:
     keys = {name: names[index] for name, index in locate(names, ARRAYS).items()}
     if "P" in keys and is_nested_table(document[keys["P"]]):
         contents, used = read_nested(document[keys["P"]]), [keys["P"]]
-    elif len(keys) == len(ARRAYS) and not _holds_records(document[keys["P"]]):
+    elif len(keys) == len(ARRAYS) and not _holds_edges(document[keys["P"]]):
         contents, used = read_arrays(document[keys["P"]], document[keys["R"]], axes), keys.values()
     else:
         return _edge_list(document)
     return replace(contents, settings={key: document[key] for key in names if key not in used})
 
 
-def _holds_records(entries: Any) -> bool:
+def _holds_edges(entries: Any) -> bool:
     return isinstance(entries, list) and any(isinstance(entry, Mapping) for entry in entries[:1])
 
 

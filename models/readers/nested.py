@@ -9,6 +9,7 @@ import numpy as np
 from ..building import check_size
 from ..errors import InputError
 from .contents import Contents
+from .numbers import Numeral
 from .values import read_flag
 
 _FIELDS = ("source", "action", "probability", "target", "reward", "terminated")
@@ -58,6 +59,12 @@ def read_nested(table: Any) -> Contents:
             "state, reward, terminated)."
         ) from error
     columns = {name: cells[index :: len(_FIELDS)] for index, name in enumerate(_FIELDS)}
+    if all(str(state).isdecimal() for state, _ in entries(table)):
+        # Next states that have passed through an array of floats are still positions.
+        columns["target"] = [
+            str(target).removesuffix(".0") if isinstance(target, float | Numeral) else target
+            for target in columns["target"]
+        ]
     return Contents(
         columns,
         lambda row: f"P[{columns['source'][row]}][{columns['action'][row]}]",
