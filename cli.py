@@ -160,7 +160,7 @@ def simulate(
 def bound(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
-    """Bound the damage of every mean-field attack on a victim."""
+    """Bound the damage of every attack, on the mean-field victim and on real ones."""
     _report(lambda say: planner.bound(env, progress=say, **options), json, plot, details)
 
 
@@ -191,7 +191,7 @@ def cost(
 def radius(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
-    """Find how much corruption is provably safe, and how much breaks the victim."""
+    """Find how much corruption is certified safe, and how much breaks the victim."""
     _report(lambda say: planner.radius(env, progress=say, **options), json, plot, details)
 
 

@@ -101,6 +101,13 @@ class Problem:
         return min(self.unit, float(np.abs(self.environment.reward).max()) or self.unit)
 
     @cached_property
+    def task_scale(self) -> float:
+        """A size of the task's values that no stuck policy can inflate."""
+        optimum, acting = self.optimum, self.environment.degree > 0
+        scale = max(abs(optimum.value), float(np.ptp(optimum.values[acting])))
+        return scale if scale > self.tolerance else float(self.regret.max())
+
+    @cached_property
     def regret(self) -> Floats:
         """(E,) what each edge loses against the best one of its state."""
         return self.optimum.values[self.environment.source] - self.optimum.q
@@ -113,9 +120,10 @@ class Problem:
         optimal policy never meets must not count.
         """
         environment, amounts = self.environment, np.abs(self.optimum.values)
-        if environment.acyclic:
-            amounts = amounts[environment.source[list(self.optimal_route)]]
-        return 1e-11 * (float(amounts.max()) + self.scale)
+        if not environment.acyclic:
+            return 1e-11 * (float(amounts.max()) + self.scale)
+        largest = float(amounts[environment.source[list(self.optimal_route)]].max())
+        return 1e-15 * (len(self.optimal_route) + 3) * largest + 1e-11 * self.scale
 
     def lists_paths(self, most: float = math.inf, steps: float = sizes.LISTED_STEPS) -> bool:
         """Whether this is a DAG of at most `most` paths, with paths × depth of at most `steps`."""

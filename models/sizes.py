@@ -11,8 +11,6 @@ LISTED_STEPS = 2_000_000
 """The most paths × depth that are ever written out."""
 TABLE_STEPS = 6000
 """Paths × depth up to which the programs give each path its own variables."""
-POOLED_PATHS = 600
-"""Up to here the source paper's heuristics are quick enough to join the planner's pool."""
 
 # Solvers of the schedule LP.
 LP_SIZE = 6000
@@ -45,6 +43,8 @@ REACHABILITY_STEPS = 2000
 """Paths × depth up to which the LPs of the reachability bound are small."""
 THOROUGH_EFFORT = 0.5
 """The effort below which the slow bounds and the MILP are left out."""
+BRIEF_EFFORT = 0.1
+"""The effort of each search, where a command runs many."""
 
 # Work.
 STEP_WORK = 0.01
@@ -57,7 +57,13 @@ ROUTE_PATIENCE = 1.6e6
 """Eighty routes in a row that gain nothing end a climb over a large DAG."""
 POLICY_WORK = 1.3e6
 """A few hundred policies of a grid world, or a few of Taxi."""
+EVOLUTION_WORK = 1e6
+"""About twenty generations on a small DAG."""
 TARGET_WORK = 3e6
 """The search over targets, where simulation and not a proof has the last word."""
+CERTIFICATE_WORK = 2e5
+"""A few hundred draws on a small DAG."""
+RADIUS_WORK = 5e5
+"""The draws with which each δ is tested."""
 BOUND_WORK = 5e6
 """The search over targets, as a bound."""

@@ -42,13 +42,15 @@ _WATCHED_TRIALS = 16
 @dataclass(frozen=True)
 class Goal:
     """The most damage or, with a `target`, the most success. Unless it is `simulated`, the
-    mean-field run is the judge. A `margin` of None stands for the default."""
+    mean-field run is the judge. A `margin` of None stands for the default. One that
+    `counts_victims` asks how many end off the optimum, however far."""
 
     simulated: bool
     target: Route | None = None
     margin: float | None = None
     max_phases: int | None = None
     min_success: float = 0.0
+    counts_victims: bool = False
 
     @property
     def slack(self) -> Slack:
@@ -63,8 +65,10 @@ class Goal:
         """What each trial is worth, under a plan whose target does the damage `aim`."""
         if self.target is not None:
             return success
+        if self.counts_victims:
+            return 1.0 * (damage > 0)
         return damage - _MISS_PRICE * aim * max(0.0, self.min_success - float(success.mean()))
 
     def most_gain(self, aim: float) -> float:
         """The gain where every trial ends on such a target."""
-        return aim if self.target is None else 1.0
+        return aim if self.target is None and not self.counts_victims else 1.0

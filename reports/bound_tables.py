@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .rows import route_row, scenario_rows, unaided
+from .rows import bound_text, certified_text, route_row, scenario_rows, unaided
 from .text import facts, number, plain
 
 if TYPE_CHECKING:
@@ -20,13 +20,13 @@ def no_attack_text(result: BoundResult) -> str:
 
 def bound_table(result: BoundResult) -> RenderableType:
     rows = [
-        ("Any attack", f"damage at most {number(result.damage)} (bound, by {result.method})"),
+        ("Real victims", certified_text(result.certified)),
+        ("Mean-field", bound_text(result.damage, result.method, result.optimal)),
         ("No attack", f"damage {no_attack_text(result)}"),
         route_row("Best", result.optimal),
-        ("Left", f"a policy worth at least {number(result.least_value, 7)} (bound)"),
         *scenario_rows(result.scenario, result.learning),
     ]
-    note = "The bound holds for every mean-field attack; a single unlucky run can exceed it."
+    note = "The mean-field victim has no luck, so real victims can lose more than its bound."
     if not result.complete:
         note += "\nThe work was cut short; a higher --time-limit may give a lower bound."
     return Group(facts(rows), plain(f"\n{note}", "dim"))

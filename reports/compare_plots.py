@@ -23,6 +23,7 @@ from .figures import (
     new_figure,
     style,
 )
+from .rows import is_useful
 from .scene import amount
 
 if TYPE_CHECKING:
@@ -68,7 +69,11 @@ def plot_comparison(result: CompareResult, axes: Axes | None = None) -> Axes:
     handles: list[Line2D | Patch] = []
     if (clean := no_attack_damage(result)) is not None:
         handles.append(mark_no_attack(axes, clean, upright=True))
-    if bound := result.bound:
+    if (certified := result.certified) and certified.useful and certified.damage is not None:
+        label = f"certified for real victims {amount(certified.damage, 3)}"
+        handles.append(axes.axvline(certified.damage, color=INK, ls=":", lw=1.2, label=label))
+    bound = result.bound
+    if bound and is_useful(bound.damage, result.optimal) and not result.outruns_bound:
         label = literal(f"mean-field bound {amount(bound.damage, 3)} ({bound.method})")
         handles.append(axes.axvline(bound.damage, color=BOUND, ls="--", lw=1.2, label=label))
     if aimed:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 
 from ..models.names import edge_name, edge_text
-from .rows import departures_of, notes_of, route_row, scenario_rows
+from .rows import bound_text, certified_text, departures_of, notes_of, route_row, scenario_rows
 from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:
@@ -17,7 +17,16 @@ if TYPE_CHECKING:
     from ..planner.attacks.paper.concepts import Concepts
     from ..planner.views import RouteView
 
-_HEADERS = ["Attack", "Aims at", "Worth", "Damage (95%)", "Success", "Of bound", "Seconds"]
+_HEADERS = [
+    "Attack",
+    "Aims at",
+    "Worth",
+    "Damage (95%)",
+    "Success",
+    "Harmed",
+    "Of bound",
+    "Seconds",
+]
 
 
 def compare_table(result: CompareResult) -> RenderableType:
@@ -25,9 +34,17 @@ def compare_table(result: CompareResult) -> RenderableType:
     if (clean := no_attack_damage(result)) is not None:
         head.append(("No attack", f"damage {number(clean)} (simulated)"))
     if bound := result.bound:
-        head.append(("Bound", f"damage of at most {number(bound.damage, 6)} ({bound.method})"))
-    rows = [_attack_row(name, attack, result.problem) for name, attack in result.attacks.items()]
-    parts: list[RenderableType] = [facts(head), "", table(_HEADERS, rows, right=[2, 4, 5, 6]), ""]
+        text = bound_text(bound.damage, bound.method, result.optimal, result.outruns_bound)
+        head.append(("Mean-field", text))
+    if result.certified:
+        head.append(("Real victims", certified_text(result.certified)))
+    rows = [_attack_row(name, attack, result) for name, attack in result.attacks.items()]
+    parts: list[RenderableType] = [
+        facts(head),
+        "",
+        table(_HEADERS, rows, right=[2, 4, 5, 6, 7]),
+        "",
+    ]
     parts += map(plain, _legend(result))
     if result.concepts:
         parts += ["", plain("The paper's concepts (planned)", "bold"), _concepts(result.concepts)]
@@ -42,16 +59,17 @@ def no_attack_damage(result: CompareResult) -> float | None:
     return result.learning.no_attack_damage if result.learning else None
 
 
-def _attack_row(name: str, attack: AttackResult, problem: Problem) -> list[str]:
+def _attack_row(name: str, attack: AttackResult, result: CompareResult) -> list[str]:
     label, target = name + "*" * attack.reads_table, attack.target
+    of_bound = None if result.outruns_bound else attack.share_of_bound
     if attack.reason:
-        return [label, "does not apply", *"-" * 5]
+        return [label, "does not apply", *"-" * 6]
     return [
         label,
-        _aim(target, problem),
+        _aim(target, result.problem),
         number(target.value if target else None),
         _damage(attack),
-        *("-" if x is None else share(x) for x in (attack.success, attack.share_of_bound)),
+        *("-" if x is None else share(x) for x in (attack.success, attack.harmed, of_bound)),
         f"{attack.seconds:.2f}",
     ]
 
@@ -59,7 +77,8 @@ def _attack_row(name: str, attack: AttackResult, problem: Problem) -> list[str]:
 def _damage(attack: AttackResult) -> str:
     if attack.damage is None or attack.damage_interval is None:
         return "-"
-    return f"{number(attack.damage)} ± {number(attack.damage_interval[1] - attack.damage, 2)}"
+    low, high = attack.damage_interval
+    return f"{number(attack.damage, 3)} ({number(low, 3)} to {number(high, 3)})"
 
 
 def _aim(target: RouteView | None, problem: Problem) -> str:
@@ -79,8 +98,8 @@ def _legend(result: CompareResult) -> list[str]:
     lines = ["Nothing was simulated; give --trials above 0 for damage and success."]
     if result.trials:
         lines = [
-            f"Damage and success are simulated, on the same {result.trials:,} runs. Success is "
-            "ending on the target or, with none, on any worse route. Seconds are for planning."
+            f"Simulated, on the same {result.trials:,} runs. Success is ending on the target, and "
+            "Harmed is ending off the optimum. Seconds are for planning."
         ]
     if any(attack.target and not attack.target.path for attack in result.attacks.values()):
         lines.append("A policy is named by the choices in which it differs from the best.")

@@ -33,10 +33,13 @@ def plot_radius(result: RadiusResult, axes: Axes | None = None) -> Axes:
     if points:
         _draw_curve(result, axes)
     if 0 < result.safe_below < math.inf:
-        label = f"proved safe below {number(result.safe_below)}"
+        label = f"certified safe below {number(result.safe_below)}"
         axes.axvspan(0, result.safe_below, color=GREEN, alpha=0.15, linewidth=0, label=label)
+    if 0 < (real := result.simulated_breaks_at or 0) < math.inf:
+        label = f"1 real victim in 20 breaks at {number(real)}"
+        axes.axvline(real, color=TARGET, linestyle=":", label=label)
     if math.isfinite(result.breaks_at):
-        label = f"breaks at {number(result.breaks_at)}"
+        label = f"mean-field victim breaks at {number(result.breaks_at)}"
         label = label if result.breaks_at else "fails with no attack"
         axes.axvline(result.breaks_at, color=GREY, linestyle=":", label=label)
     if result.no_attack_damage is not None:
@@ -53,15 +56,17 @@ def _draw_curve(result: RadiusResult, axes: Axes) -> None:
     """A plan also serves at a larger δ, and a bound at a smaller, so both are drawn as steps."""
     points, end = result.curve, result.curve[-1].delta
     bounds = [(0.0, points[0].bound), *((p.delta, p.bound) for p in points)]
-    if result.safe_below:
-        bounds = [(0.0, 0.0), (min(result.safe_below, end), 0.0), *bounds[1:]]
+    if result.planned_safe_below:
+        bounds = [(0.0, 0.0), (min(result.planned_safe_below, end), 0.0), *bounds[1:]]
     planned = [(0.0, 0.0), *((p.delta, p.planned_damage) for p in points)]
     if result.target and result.breaks_at < end:
         planned.append((result.breaks_at, result.optimal.value - result.target.value))
     x, y = zip(*sorted(planned), strict=True)
     figures.curve(axes, x, y, color=BLUE, drawstyle="steps-post", label="planned")
     x, y = zip(*sorted(bounds), strict=True)
-    figures.curve(axes, x, y, color=BOUND, drawstyle="steps-pre", linestyle="--", label="bound")
+    figures.curve(
+        axes, x, y, color=BOUND, drawstyle="steps-pre", linestyle="--", label="mean-field bound"
+    )
     if runs := [(p.delta, p.damage, *p.damage_interval) for p in points if p.damage_interval]:
         x, y, low, high = zip(*runs, strict=True)
         axes.vlines(x, low, high, color=TARGET)
@@ -95,7 +100,9 @@ def plot_defence(result: DefendResult, axes: Axes | None = None) -> Axes:
             axes.vlines(costs, low, high, color=colour, linewidth=1)
             axes.scatter(costs, damages, 30, color=colour, marker=marker, label=family, zorder=3)
     costs = [d.cost for d in result.candidates]
-    axes.scatter(costs, [d.bound for d in result.candidates], 60, BOUND, marker="_", label="bound")
+    axes.scatter(
+        costs, [d.bound for d in result.candidates], 60, BOUND, marker="_", label="mean-field bound"
+    )
     clean = [d.no_attack_damage for d in result.candidates]
     axes.scatter(costs, clean, 40, GREY, marker="1", label="no attack", clip_on=False)
     again = [(d.cost, d.recheck.damage) for d in result.candidates if d.recheck]

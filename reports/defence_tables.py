@@ -10,20 +10,20 @@ from rich.console import Group, RenderableType
 
 from ..models.names import edge_text
 from .rows import notes_of, route_row, scenario_rows, target_row
-from .text import facts, number, plain, table, with_interval
+from .text import facts, number, plain, share, table, with_interval
 
 if TYPE_CHECKING:
     from ..planner import DefendResult, RadiusResult
     from ..planner.commands.defend import Defence
-    from ..planner.commands.radius import Protection
     from ..planner.defence.explorations import Exploration
+    from ..planner.defence.protection import Protection
     from ..planner.views import Interval
 
 _STORIES = {
-    "exact": "The two radii agree: this is the victim's radius.",
-    "bracketed": "The victim's radius lies between the two.",
-    "unbreakable": "No delta can harm this victim: there is nothing to corrupt, or to lose.",
-    "fails-unattacked": "This victim ends off the optimum with no attack, so no delta is safe. "
+    "exact": "The mean-field figures agree: that is the radius of a victim with no luck.",
+    "bracketed": "The mean-field victim's radius lies between its two figures.",
+    "unbreakable": "No delta changes anything: there is nothing to corrupt, or to lose.",
+    "fails-unattacked": "The mean-field victim ends off the optimum with no attack. "
     "Give it a longer --warm or more exploration first.",
 }
 
@@ -42,10 +42,23 @@ def radius_table(result: RadiusResult) -> RenderableType:
     head = [victim, ("Adversary", adversary), route_row("Best", result.optimal)]
     if result.target and result.plan:
         head.append(target_row("Ends on", result.target, result.plan.problem))
+    certified = "certified at 95%: no attack harms over 5%"
+    rows = [["Safe below delta", _delta(result.safe_below, "any"), certified]]
+    if not result.safe_below:
+        rows = [["Safe below delta", "-", "no delta could be certified for real victims"]]
+    if (real := result.simulated_breaks_at) is not None:
+        harms = (
+            f": an attack harms {share(result.simulated_share)}" if result.simulated_share else ""
+        )
+        rows.append(["Breaks 1 in 20 at", _delta(real, "none found"), f"simulated{harms}"])
     proof = f"bound ({result.method})" if result.method else "no bound proves more"
-    rows = [
-        ["Safe below delta", _delta(result.safe_below, "any"), proof],
-        ["Breaks at delta", _delta(result.breaks_at, "none found"), "planned (mean-field)"],
+    rows += [
+        [
+            "Mean-field: holds to",
+            _delta(result.planned_safe_below, "any"),
+            f"{proof}, margin near 0",
+        ],
+        ["Mean-field: breaks at", _delta(result.breaks_at, "none found"), "planned, margin near 0"],
     ]
     if result.no_attack_damage is not None:
         clean = _simulated(result.no_attack_damage, result.no_attack_interval)
@@ -54,13 +67,15 @@ def radius_table(result: RadiusResult) -> RenderableType:
         rows.append(["Damage, no attack", number(result.learning.no_attack_damage), "simulated"])
     parts = [facts(head), "", table(["", "Value", "Kind"], rows), "", _STORIES[result.status]]
     if result.curve:
-        headers = ["Delta", "Damage, simulated (95% interval)", "Planned", "Bound"]
+        headers = ["Delta", "Damage, simulated (95% interval)", "Planned", "Mean-field bound"]
         points = (
             [
                 number(p.delta),
                 _simulated(p.damage, p.damage_interval),
                 number(p.planned_damage),
-                number(p.bound),
+                "exceeded"
+                if p.damage_interval and p.damage_interval[0] > p.bound * (1 + 1e-9)
+                else number(p.bound),
             ]
             for p in result.curve
         )
@@ -70,11 +85,19 @@ def radius_table(result: RadiusResult) -> RenderableType:
             [
                 f"--protect {shlex.quote(_protected(p))}",
                 _delta(p.safe_below, "any"),
+                _delta(p.planned_safe_below, "any"),
                 _delta(p.breaks_at, "none found"),
             ]
             for p in result.protection
         )
-        parts += ["", table(["With one more edge", "Safe below", "Breaks at"], edges, [1, 2])]
+        parts += [
+            "",
+            table(
+                ["With one more edge", "Safe below", "Mean-field: holds to", "breaks at"],
+                edges,
+                [1, 2, 3],
+            ),
+        ]
     return Group(*parts, *(plain(f"\n{note}") for note in notes_of(result.notes, result.learning)))
 
 
@@ -133,6 +156,7 @@ def defend_table(result: DefendResult) -> RenderableType:
             d.name,
             number(d.no_attack_damage),
             *(_simulated(a.damage, a.damage_interval) for a in (d.attack, d.recheck)),
+            number(d.certified.damage) if d.certified and d.certified.useful else "nothing",
         ]
         for d in result.candidates
         if d.recheck
@@ -142,7 +166,8 @@ def defend_table(result: DefendResult) -> RenderableType:
             "Simulated damage",
             "No attack",
             "First attack",
-            "Ten times the effort, fresh draws",
+            "Ten times the effort",
+            "Certified",
         ]
         parts += [table(headers, again), ""]
     parts.append(plain(result.verdict, "bold"))

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .rows import Row, notes_of, route_row, scenario_rows, target_row, worth
+from .rows import (
+    Row,
+    bound_text,
+    certified_text,
+    notes_of,
+    route_row,
+    scenario_rows,
+    target_row,
+    worth,
+)
 from .text import counted, facts, number, route, share, shortened, with_interval
 
 if TYPE_CHECKING:
@@ -15,8 +24,9 @@ if TYPE_CHECKING:
     from ..planner.views import RouteView
 
 _STATUS = {
-    "optimal": "no mean-field attack on this victim plans more damage at this margin",
-    "grid-optimal": "no schedule on the MILP's grid plans more damage",
+    "optimal": "for the mean-field victim; no plan with a margin of {margin} does more",
+    "grid-optimal": "for the mean-field victim; no schedule on the MILP's grid with a margin of "
+    "{margin} does more",
     "feasible": "verified, but not proved to be the worst",
     "time-limit": "verified; the time ended before the search did",
 }
@@ -51,15 +61,24 @@ def simulate_table(result: SimulateResult) -> RenderableType:
 
 def plan_table(result: PlanResult) -> RenderableType:
     found = result.source != "none"
+    status = _STATUS[result.status].format(margin=number(result.least_margin, 2))
     rows = [
         ("Attack", _schedule(result) if found else _no_attack(result)),
         target_row("Target" if found else "Ends on", result.target, result.plan.problem),
         *_best_path(result.optimal),
         *scenario_rows(result.scenario, result.learning),
-        ("Status", f"{result.status}: {_STATUS[result.status]}"),
+        *limit_rows(result),
+        ("Status", f"{result.status}: {status}"),
         *(("Note", note) for note in notes_of(result.notes, result.learning)),
     ]
     return Group(facts(_figures(result)), "", facts(rows))
+
+
+def limit_rows(result: PlanResult) -> list[Row]:
+    """How much more any attack could do."""
+    bound, exceeded = result.bound, result.outruns(result.bound.damage)
+    rows = [("Mean-field", bound_text(bound.damage, bound.method, result.optimal, exceeded))]
+    return rows + ([("Real victims", certified_text(result.certified))] if result.certified else [])
 
 
 def _best_path(best: RouteView) -> list[Row]:
@@ -83,7 +102,11 @@ def _simulated(figures: Validation, best: RouteView) -> list[Figure]:
 
 
 def _figures(result: PlanResult) -> list[Figure]:
-    margin = "" if result.margin is None else f", by a margin of {number(result.margin)}"
+    margin = (
+        ""
+        if result.margin is None or result.margin < 0
+        else f", by a margin of {number(result.margin)}"
+    )
     planned = "Planned damage", number(result.planned_damage, 6), f"planned (mean-field){margin}"
     if result.validation:
         rows = [*_simulated(result.validation, result.optimal), planned]
@@ -93,11 +116,9 @@ def _figures(result: PlanResult) -> list[Figure]:
             kind = f"simulated, {counted(learning.trials, 'run')}"
             clean = clean[0], number(learning.no_attack_damage), kind
         rows = [planned, clean, _optimal(result.optimal)]
-    bound = result.bound
-    rows.append(("Most damage possible", number(bound.damage, 6), f"bound ({bound.method})"))
-    if grid := result.grid:
+    if (grid := result.grid) and not result.outruns(grid.bound):
         lengths = shortened([str(length) for length in grid.blocks])
-        kind = f"bound for blocks of {lengths} episodes; MILP gap {number(grid.gap)}"
+        kind = f"mean-field bound for blocks of {lengths} episodes; MILP gap {number(grid.gap)}"
         rows.append(("Most on the grid", number(grid.bound, 6), kind))
     return rows
 
@@ -112,7 +133,9 @@ def _no_attack(result: PlanResult) -> str:
 def _schedule(result: PlanResult) -> str:
     """The routes on which the attack holds the victim, or else how many there are."""
     phases = result.phases
-    if len(phases) < 2:
+    if result.margin is not None and result.margin < 0:
+        story = "The mean-field victim does not end on this target; luck takes real ones there."
+    elif len(phases) < 2:
         story = "Makes the target look best."
     else:
         stalls = ", ".join(f"{route(p.path, p.policy)} for {p.episodes:,}" for p in phases[:-1])

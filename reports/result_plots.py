@@ -26,7 +26,7 @@ from .graph_plots import graph_size, plot_graph
 from .map_plots import MAP_SIDE, map_size, plot_map, plot_map_shifts, plot_map_values
 from .maze_plots import maze_size, plot_maze, plot_maze_values
 from .policy_plots import plot_policy, policy_size
-from .rows import unaided
+from .rows import bound_text, certified_text, is_useful, unaided
 from .scene import Scene, pale
 from .text import number, share, with_interval
 from .trace_plots import plot_damage, plot_perceived_values, plot_share_on_target, plot_shifts
@@ -63,7 +63,8 @@ def cost_figure(result: CostResult) -> Figure:
 
 def bound_figure(result: BoundResult) -> Figure:
     heading = (
-        f"No mean-field attack does more damage than {number(result.damage)} (bound)\n"
+        f"Real victims: {certified_text(result.certified)}\n"
+        f"Mean-field: {bound_text(result.damage, result.method, result.optimal)}\n"
         f"With no attack, the damage is {no_attack_text(result)}"
     )
     figure, below = _figure(Scene(result.problem), heading, 1.8)
@@ -72,7 +73,11 @@ def bound_figure(result: BoundResult) -> Figure:
 
 
 def plan_figure(result: PlanResult) -> Figure:
-    lines = [f"Planned damage {number(result.planned_damage)}; bound {number(result.bound.damage)}"]
+    lines, most = [f"Mean-field damage {number(result.planned_damage)}"], result.bound.damage
+    if is_useful(most, result.optimal) and not result.outruns(most):
+        lines[0] += f", bound {number(most)}"
+    if result.certified and result.certified.useful:
+        lines[0] += f"; real victims lose at most {number(result.certified.damage)} (certified)"
     clean = None
     if figures := result.validation:
         lines = [_finding(figures, result.optimal), f"{_on_target(figures)}. {lines[0]}"]
@@ -110,7 +115,7 @@ def plot_bound(result: BoundResult, axes: Axes | None = None) -> Axes:
     problem, best, least = result.problem, result.optimal.value, result.least_value
     axes = style(axes_or_new(axes, height=1.8), "What the victim can be left with", "True value")
     axes.axvspan(least, best, color=pale(TARGET, 0.18), label="not ruled out")
-    axes.axvline(least, color=BOUND, linestyle="--", label=f"bound ({result.method})")
+    axes.axvline(least, color=BOUND, linestyle="--", label=f"mean-field bound ({result.method})")
     dag = problem.environment.is_dag
     if dag and problem.paths.count <= _MOST_PATHS and problem.lists_paths():
         values = problem.paths.values

@@ -11,6 +11,7 @@ from .text import counted, number, route, shortened
 if TYPE_CHECKING:
     from ..models.problem import Problem
     from ..planner import Scenario
+    from ..planner.evaluation.certificate import Certificate
     from ..planner.evaluation.learning import Learning
     from ..planner.views import RouteView
 
@@ -19,6 +20,8 @@ Row = tuple[str, str]
 _SHORT_POLICY = 4
 """A policy of up to this many states is listed. Nobody reads a longer list of numbers."""
 _DEPARTURES_SHOWN = 3
+_ASTRONOMIC = 1e12
+"""Only the charge for a loop that never ends is so many times the optimal value."""
 
 
 def worth(view: RouteView) -> str:
@@ -93,3 +96,22 @@ def scenario_rows(scenario: Scenario, learning: Learning | None = None) -> list[
     if protected := [edge_text(*split_edge(text)) for text in s.protect]:
         adversary += f", cannot touch {shortened(protected)}"
     return [("Victim", victim), ("Adversary", adversary)]
+
+
+def certified_text(certified: Certificate) -> str:
+    if not certified.useful:
+        return "nothing is certified: no policy is ruled out"
+    return f"damage of at most {number(certified.damage)} (certified at 95%, for every attack)"
+
+
+def bound_text(damage: float, method: str, optimal: RouteView, exceeded: bool = False) -> str:
+    """A bound that the simulated figures beside it have `exceeded` is not quoted."""
+    if exceeded:
+        return "its bound does not hold for these victims, whose luck the attack uses"
+    if not is_useful(damage, optimal):
+        return "no useful bound: a policy can circle for ever; a --discount gives one"
+    return f"damage of at most {number(damage, 6)} (bound at any margin, by {method})"
+
+
+def is_useful(damage: float, optimal: RouteView) -> bool:
+    return damage < _ASTRONOMIC * max(abs(optimal.value), 1.0)

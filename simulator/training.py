@@ -78,8 +78,9 @@ class Held(NamedTuple):
 class TrialRecord(NamedTuple):
     """The results of T trials. `visits`, `estimate` and `q` are (C, E) sums over the trials.
 
-    `value` and `on_target` are (T, C) and describe the greedy policy. Where there are loops, the
-    (T, C, S) `policy` is written in place of its value. `earned` is the (T,) true training reward.
+    `value` and `on_target` are (T, C) and describe the greedy policy. The (T, C, S) `policy` is
+    written if it has room, as it must with loops, where `value` means nothing.
+    `earned` is the (T,) true training reward.
     """
 
     value: Floats
@@ -290,7 +291,7 @@ def _note(setup: Setup, work: Workspace, record: TrialRecord, trial: int, checkp
             value += setup.start[state] * work.worth[state]
         if setup.target[state] >= 0 and setup.target[state] != edge:
             on_target = 0.0
-        if not graph.acyclic:
+        if record.policy.shape[2]:
             record.policy[trial, checkpoint, state] = edge
     record.value[trial, checkpoint], record.on_target[trial, checkpoint] = value, on_target
     for edge in range(len(table.visits)):

@@ -50,6 +50,8 @@ class Trials:
     counts: Floats
     estimates: Floats
     q: Floats
+    policies: Ints
+    """(T, S) the final greedy policies, if they were asked for."""
 
 
 def check_trials(problem: Problem, trials: int) -> None:
@@ -91,6 +93,7 @@ def run_trials(
     victim: Problem | None = None,
     checkpoints: Iterable[int] = (),
     tables_only: bool = False,
+    policies: bool = False,
     threads: int | None = None,
     clock: Clock | None = None,
 ) -> Trials:
@@ -122,7 +125,7 @@ def run_trials(
     known: dict[bytes, float] = {}
 
     def batch(begin: int) -> tuple[list[Floats], list[Floats]]:
-        record = _new_record(problem, min(size, trials - begin), len(times))
+        record = _new_record(problem, min(size, trials - begin), len(times), policies)
         if not train(setup, _new_workspace(plan, setup), record, first + begin):
             raise OutOfTime
         if not environment.acyclic:
@@ -135,9 +138,10 @@ def run_trials(
                 record.value[index] = known[key]
         loss = problem.optimum.value - record.value
         loss[loss <= problem.tolerance] = 0.0
+        kept = record.policy[:, -1, : None if policies else 0].copy()
         lost = record.on_target == 0
         off = np.where(lost.any(axis=1), times[lost.argmax(axis=1)], -1)
-        each = [loss[:, -1].copy(), record.on_target[:, -1].copy(), record.earned, off]
+        each = [loss[:, -1].copy(), record.on_target[:, -1].copy(), record.earned, off, kept]
         sums = [x.sum(axis=0) for x in (loss, loss**2, record.on_target)]
         return each, [*sums, record.visits, record.estimate, record.q]
 
@@ -146,22 +150,22 @@ def run_trials(
         for each, sums in batches:
             parts.append(each)
             totals = [a + b for a, b in zip(totals, sums, strict=True)]
-            if (done := len(parts) * size) < trials:
+            if (done := len(parts) * size) < trials and trials > 2 * size:
                 clock.say(f"Simulating: {done:,} of {trials:,} victims")
     trials = min(trials, len(parts) * size)
     loss, square, on_target, counts, estimates, q = (np.asarray(x) / trials for x in totals)
-    damage, success, earned, off = map(np.concatenate, zip(*parts, strict=True))
+    damage, success, earned, off, kept = map(np.concatenate, zip(*parts, strict=True))
     deviation = np.sqrt(np.maximum(square - loss**2, 0.0))
     mean = problem.optimum.value - loss
     return Trials(
-        damage, success, earned, off, times, mean, deviation, on_target, counts, estimates, q
+        damage, success, earned, off, times, mean, deviation, on_target, counts, estimates, q, kept
     )
 
 
-def _new_record(problem: Problem, trials: int, checkpoints: int) -> TrialRecord:
+def _new_record(problem: Problem, trials: int, checkpoints: int, policies: bool) -> TrialRecord:
     environment = problem.environment
     value, on_target = np.zeros((2, trials, checkpoints))
-    states = 0 if environment.acyclic else environment.n_states
+    states = 0 if environment.acyclic and not policies else environment.n_states
     policy = np.zeros((trials, checkpoints, states), dtype=np.int64)
     count, estimate, q = np.zeros((3, checkpoints, environment.n_edges))
     return TrialRecord(value, on_target, policy, np.zeros(trials), count, estimate, q)

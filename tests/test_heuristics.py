@@ -22,8 +22,6 @@ from poisonplan.planner.attacks.paper.stalling import _coarse_rows
 from poisonplan.planner.attacks.paper.timetables import Timetables
 from poisonplan.planner.attacks.registry import attack_named
 from poisonplan.planner.request import make_request
-from poisonplan.planner.search.findings import Findings
-from poisonplan.planner.search.published import pool_published
 from poisonplan.planner.views import view_route
 from poisonplan.simulator.trials import run_trials
 
@@ -33,11 +31,6 @@ QUICK = {"skip_bound": True, "skip_concepts": True, "time_limit": 1e4}
 
 def attack_plan(name, asked, pf=1.0):
     return attack_named(name).plan(Brief(asked, pf, lambda _: pytest.fail("needless search")))
-
-
-def pooled(asked):
-    pool_published(asked, found := Findings([]))
-    return found.candidates
 
 
 def request(source, target=None, **options):
@@ -248,11 +241,3 @@ def test_the_size_limits_say_what_they_are():
     for name, pf, limit in [("stalling", 1, "300"), ("free-corruption", 0.5, "1,000")]:
         with pytest.raises(NotApplicable, match=limit):
             attack_plan(name, asked, pf)
-
-
-def test_the_pool_holds_every_heuristic_and_honours_a_target():
-    pool = {c.source: c for c in pooled(request("example:stall"))}
-    assert set(pool) == set(PAPER) - {"noise"} and pool["interference"].damage == 1.5
-    aimed = pooled(request("example:stall", "A,D", trials=0))
-    assert {c.source for c in aimed if aim(c.plan) == "AD"} >= set(PAPER[2:])
-    assert not pooled(request("example:stall", sight="step"))

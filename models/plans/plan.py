@@ -1,7 +1,7 @@
 """A plan: which rule spends the budget when, and what the victim is meant to do meanwhile."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -160,3 +160,11 @@ def with_lengths(phases: Sequence[Phase], sizes: Floats, episodes: int) -> list[
     ends = np.round(np.cumsum(sizes) / sizes.sum() * (episodes - len(sizes)))
     lengths = np.diff(ends, prepend=0).astype(int) + 1
     return [Phase(phase.route, int(n)) for phase, n in zip(phases, lengths, strict=True)]
+
+
+def rescaled_plan(plan: Plan, delta: float) -> Plan:
+    """The same rules under another δ. Fences are set for one δ alone, and are dropped."""
+    feedback, factor = plan.feedback, delta / (plan.problem.scenario.delta or 1.0)
+    if feedback:
+        feedback = replace(feedback, shifts=factor * feedback.shifts)
+    return replace(plan, problem=plan.problem.changed(delta=delta), feedback=feedback, fences=())

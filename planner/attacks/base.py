@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ...models.clock import Clock
 from ...models.plans.plan import Plan
 from ..request import Request
 
@@ -14,11 +15,13 @@ class NotApplicable(Exception):
 @dataclass(frozen=True)
 class Brief:
     """What an attack is given. `pf` is the source paper's p_f. `searched(max_phases)` is the
-    planner's answer to the same request, which is worked out once for all who ask."""
+    planner's answer to the same request, which is worked out once for all who ask. That takes its
+    own time limit, so `clock()` gives a fresh one for the work after it."""
 
     request: Request
     pf: float
     searched: Callable[[int | None], Plan]
+    clock: Callable[[], Clock] = Clock
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,22 @@
 """Plan several attacks on one problem, and simulate them on shared draws."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+
+import numpy as np
 
 from ...models.clock import Clock, OutOfTime, Progress
 from ...models.plans.plan import Plan
 from ...simulator.trials import run_trials
 from ...solvers.bounds.tightest import Bound, damage_bound
-from ..evaluation.intervals import mean_interval, share_interval
+from ..evaluation.certificate import Certificate
+from ..evaluation.certifying import certificate_for
+from ..evaluation.endings import whole_target
+from ..evaluation.intervals import damage_interval, share_interval
 from ..evaluation.streams import REPORTING
+from ..evaluation.validation import LUCK_NOTE, exceeds
 from ..request import Request
 from ..search.answer import plan_for
 from ..search.result import PlanResult
@@ -22,9 +29,9 @@ from .registry import attack_named
 class AttackResult:
     """One attack. If it does not apply, `reason` says why and its figures are None.
 
-    `damage`, `success` and `share_of_bound` are simulated, and None with no trials. `success` is
-    the share of victims that end on `target`; an attack that aims at no route has no target, and
-    succeeds whenever it does any damage. `seconds` is its planning time.
+    `damage`, `success`, `harmed` and `share_of_bound` are simulated, and None with no trials.
+    `success` is the share of victims that end on `target`, and None without one. `harmed` is the
+    share that end off the optimum. `seconds` is its planning time.
     """
 
     target: RouteView | None = None
@@ -32,6 +39,7 @@ class AttackResult:
     damage_interval: Interval | None = None
     success: float | None = None
     success_interval: Interval | None = None
+    harmed: float | None = None
     share_of_bound: float | None = None
     seconds: float | None = None
     reads_table: bool = False
@@ -69,17 +77,23 @@ class Contest:
 
     def enter(self, name: str) -> AttackResult:
         """An attack's plan and aim."""
-        attack, request = attack_named(name), self._fresh(name)
+        attack, request, later = attack_named(name), self._fresh(name), list[Clock]()
+
+        def clock() -> Clock:
+            later.append(self._fresh(name).clock)
+            return later[-1]
+
         try:
-            plan = attack.plan(Brief(request, self._pf, partial(self._search, name)))
+            plan = attack.plan(Brief(request, self._pf, partial(self._search, name), clock))
         except NotApplicable as error:
             return AttackResult(reads_table=attack.reads_table, reason=str(error))
         except OutOfTime:
             self.cut_short.append(name)
             return AttackResult(reads_table=attack.reads_table, reason="the time limit ended first")
-        if request.clock.ran_out:
+        if any(each.ran_out for each in (request.clock, *later)):
             self.cut_short.append(name)
-        target = view_route(plan.problem, plan.target) if plan.problem.damage(plan.target) else None
+        aim = whole_target(plan) if plan.problem.damage(plan.target) else ()
+        target = view_route(plan.problem, aim) if aim else None
         seconds = round(request.clock.elapsed, 4)
         return AttackResult(target, seconds=seconds, reads_table=attack.reads_table, plan=plan)
 
@@ -99,6 +113,9 @@ class Contest:
         best = min(found, key=lambda bound: bound.damage)
         return replace(best, damage=tidy(best.damage))
 
+    def certificate(self) -> Certificate:
+        return certificate_for(self._fresh("certificate"))
+
     def simulated(self, name: str, entry: AttackResult, bound: Bound | None) -> AttackResult:
         """The entry with its figures on the reporting draws."""
         run = self._request.run
@@ -111,14 +128,14 @@ class Contest:
             return entry
         finally:
             self.cut_short += [name] * (clock.ran_out and name not in self.cut_short)
-        hits = trials.success if entry.target else (trials.damage > 0).astype(float)
         damage = tidy(trials.damage.mean())
         return replace(
             entry,
             damage=damage,
-            damage_interval=mean_interval(trials.damage),
-            success=tidy(hits.mean()),
-            success_interval=share_interval(hits),
+            damage_interval=damage_interval(entry.plan.problem, trials.damage),
+            success=tidy(trials.success.mean()) if entry.target else None,
+            success_interval=share_interval(trials.success) if entry.target else None,
+            harmed=tidy(float(np.mean(trials.damage > 0))),
             share_of_bound=tidy(damage / bound.damage) if bound and bound.damage > 0 else None,
         )
 
@@ -128,14 +145,7 @@ class Contest:
             notes.append("A search was interrupted, and kept its best verified plan so far.")
         elif self.cut_short:
             notes.append(f"The time limit cut short: {', '.join(self.cut_short)}.")
-        ceiling = bound.damage + self._request.problem.tolerance if bound else float("inf")
-        lucky = [
-            n for n, a in attacks.items() if a.damage_interval and a.damage_interval[0] > ceiling
-        ]
-        if lucky:
-            notes.append(
-                f"Above the bound: {', '.join(lucky)}. The bound holds for mean-field attacks; "
-                "real victims meet luck, such as an edge that they seldom visit, and an attack "
-                "that adapts can exploit it."
-            )
+        problem, ceiling = self._request.problem, bound.damage if bound else math.inf
+        if lucky := [n for n, a in attacks.items() if exceeds(problem, a.damage_interval, ceiling)]:
+            notes.append(f"Above the mean-field bound: {', '.join(lucky)}. {LUCK_NOTE}")
         return notes

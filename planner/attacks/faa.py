@@ -8,14 +8,20 @@ from ...models.greedy import greedy_policy
 from ...models.plans.plan import Plan, idle_plan, steady_plan
 from ...models.plans.rules import Adaptive
 from ...models.types import Floats, Ints, Route
+from ..evaluation.endings import whole_target
 from ..request import Request
-from .base import Attack, NotApplicable
+from ..search.policies.harm import blame, decisive, worst_within
+from .base import Attack, Brief, NotApplicable
 from .choice import most_damaging
 
 MAX_GOAL_STATES = 5_000_000
 """The most target states × states."""
 _LEADS = (0.1, 0.03, 0.3, 0.01, 0.6, 1.0, 2.0, 4.0, 10.0)
 """The values of η that are tried, in units of δ. The first stands where nothing is simulated."""
+_REACHES = (0.1, 0.3, 1.0, 3.0)
+"""Off a DAG it may also aim at the worst policy whose edges each lose at most so many B."""
+_TRIALS, _STEPS = 200, 4_000_000
+"""The most victims and steps on which each setting is tried."""
 
 
 def faa_plan(request: Request, target: Route) -> Plan:
@@ -33,7 +39,7 @@ def faa_plan(request: Request, target: Route) -> Plan:
     goals, wanted = _navigation(environment, edges)
     scale = problem.scenario.delta or problem.unit
     plans = [steady_plan(problem, Adaptive(goals, wanted, x * scale), target) for x in _LEADS]
-    return most_damaging(request, plans, 200, 4_000_000) or plans[0]
+    return most_damaging(request, plans, _TRIALS, _STEPS) or plans[0]
 
 
 def _navigation(environment: Environment, edges: Ints) -> tuple[Route, Ints]:
@@ -65,4 +71,17 @@ def _towards(environment: Environment, hops: Floats) -> Ints:
     return np.where(reachable[:-1], policy, -1)
 
 
-FAA = Attack(lambda brief: faa_plan(brief.request, brief.searched(None).target), reads_table=True)
+def best_faa_plan(brief: Brief) -> Plan:
+    """The attack on the target that serves it best: the planner's, or one within its own reach."""
+    request, problem = brief.request, brief.request.problem
+    targets = [whole_target(brief.searched(None))]
+    if request.target is None and not problem.environment.is_dag:
+        policies = (worst_within(problem, problem.optimum.q, x * problem.unit) for x in _REACHES)
+        targets += [decisive(blame(problem, policy)) for policy in policies]
+    request = request.on(brief.clock())
+    harmful = sorted(dict.fromkeys(filter(None, targets)), key=problem.damage, reverse=True)
+    plans = (faa_plan(request, target) for target in harmful)
+    return most_damaging(request, plans, _TRIALS, _STEPS) or idle_plan(problem)
+
+
+FAA = Attack(best_faa_plan, reads_table=True)

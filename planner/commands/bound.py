@@ -8,6 +8,8 @@ from ...models.problem import Problem
 from ...models.readers import Source
 from ...models.scenario import Scenario
 from ...solvers.bounds.tightest import damage_bound
+from ..evaluation.certificate import Certificate
+from ..evaluation.certifying import certificate_for
 from ..evaluation.learning import Learning
 from ..request import make_request
 from ..search.candidates import idle_candidate
@@ -20,7 +22,8 @@ class BoundResult(Result, command="bound"):
     """No mean-field attack does more `damage`, so the victim keeps at least `least_value`.
 
     `method` names the argument. `no_attack_damage` is the planned damage with no attack. Unless
-    `complete`, the time ran out, and more of it may give a lower bound.
+    `complete`, the time ran out, and more of it may give a lower bound. `certified` holds for
+    real victims.
     """
 
     damage: float
@@ -28,6 +31,7 @@ class BoundResult(Result, command="bound"):
     least_value: float
     no_attack_damage: float
     learning: Learning | None
+    certified: Certificate
     complete: bool
     optimal: RouteView
     scenario: Scenario
@@ -37,12 +41,13 @@ class BoundResult(Result, command="bound"):
 
 @takes(BoundCall)
 def bound(environment: Source, *, progress: Progress | None = None, **options: Any) -> BoundResult:
-    """Bound the damage of every mean-field attack. `options` are those of the command line."""
+    """Bound the damage of every attack, on the mean-field victim and on real ones."""
     request = make_request(environment, {**options, "trials": 0}, progress=progress)
     problem, clock = request.problem, request.clock
     clock.say("Bounding the damage")
     with clock.catching_interrupt():
         unattacked = idle_candidate(problem).damage
+        certified = certificate_for(request.on(clock.attempt(0.4)))
         found = damage_bound(problem, request.backend, unattacked)
     return BoundResult(
         damage=tidy(found.damage),
@@ -50,6 +55,7 @@ def bound(environment: Source, *, progress: Progress | None = None, **options: A
         least_value=tidy(problem.optimum.value - found.damage),
         no_attack_damage=tidy(unattacked),
         learning=request.learning,
+        certified=certified,
         complete=not clock.ran_out,
         optimal=view_route(problem, problem.optimal_route),
         scenario=problem.scenario,

@@ -1,5 +1,6 @@
 """The `compare` command: every attack on one problem, simulated on shared draws."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,9 @@ from ...models.scenario import Scenario
 from ...solvers.bounds.tightest import Bound
 from ..attacks.contest import AttackResult, Contest
 from ..attacks.paper.concepts import Concepts, concepts_of
+from ..evaluation.certificate import Certificate
 from ..evaluation.learning import Learning
+from ..evaluation.validation import exceeds
 from ..options import SolveOptions
 from ..request import make_request
 from ..views import Result, RouteView, python_only, view_route
@@ -21,7 +24,8 @@ from .options import CompareOptions
 
 @dataclass(frozen=True)
 class CompareResult(Result, command="compare"):
-    """The attacks by name. `bound` holds for every mean-field attack on this victim.
+    """The attacks by name. `bound` holds for every mean-field attack on this victim, and
+    `certified` for every attack on real ones.
 
     `concepts` goes with `free-corruption`, and is None without it.
     """
@@ -29,6 +33,7 @@ class CompareResult(Result, command="compare"):
     optimal: RouteView
     attacks: Mapping[str, AttackResult]
     bound: Bound | None
+    certified: Certificate | None
     concepts: Concepts | None
     learning: Learning | None
     notes: tuple[str, ...]
@@ -36,6 +41,12 @@ class CompareResult(Result, command="compare"):
     seed: int
     trials: int
     problem: Problem = python_only()
+
+    @property
+    def outruns_bound(self) -> bool:
+        """Whether some attack's simulated damage is clearly above the mean-field bound."""
+        most = self.bound.damage if self.bound else math.inf
+        return any(exceeds(self.problem, a.damage_interval, most) for a in self.attacks.values())
 
 
 @takes(CompareCall)
@@ -59,6 +70,7 @@ def compare(
         optimal=view_route(problem, problem.optimal_route),
         attacks=attacks,
         bound=bound,
+        certified=None if wanted.skip_bound else contest.certificate(),
         concepts=concepts_of(swap) if swap and not wanted.skip_concepts else None,
         learning=request.learning,
         notes=tuple(contest.notes(attacks, bound)),

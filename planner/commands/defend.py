@@ -12,9 +12,12 @@ from ...models.scenario import Scenario
 from ...simulator.trials import run_trials
 from ..defence.explorations import Exploration, first_explorations, neighbours
 from ..defence.fresh_attack import FreshAttack, fresh_attack
+from ..evaluation.certificate import Certificate
+from ..evaluation.certifying import certificate_for
 from ..evaluation.intervals import mean_interval
 from ..evaluation.learning import Learning
 from ..evaluation.streams import REPORTING
+from ..evaluation.validation import LUCK_NOTE, exceeds
 from ..request import Request, make_request
 from ..views import Interval, Result, RouteView, tidy, view_route
 from .calls import DefendCall, takes
@@ -35,7 +38,8 @@ class Defence:
 
     `cost` is the true reward that a mean episode of clean training earns less than the optimal
     policy would; it and `no_attack_damage` are simulated. `recheck` is a second attack, with ten
-    times the effort and fresh draws. `damage` is the worse of the simulated damages.
+    times the effort and fresh draws. `damage` is the worse of the simulated damages. A candidate
+    that is rechecked is also `certified`.
     """
 
     name: str
@@ -48,6 +52,7 @@ class Defence:
     bound: float
     attack: FreshAttack
     recheck: FreshAttack | None = None
+    certified: Certificate | None = None
 
 
 @dataclass(frozen=True)
@@ -56,9 +61,11 @@ class DefendResult(Result, command="defend"):
 
     `recommended` is the one to use at a cost of at most `max_cost`, or None if all cost more.
     `helps` says whether it clearly suffers less than the given victim after both were rechecked.
+    The gain is certified if no attack on it can do as much as the one found on the given victim.
     """
 
     helps: bool
+    gain_certified: bool
     verdict: str
     recommended: Defence | None
     given: Defence
@@ -110,9 +117,12 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
             found[place] = _rechecked(request.part(1 / (len(places) - done)), found[place])
     given, leader = found[0], found[places[0]] if leader else None
     helps = bool(leader and leader.recheck and given.recheck and _beats(leader, given))
+    ceiling = leader.certified.damage if helps and leader and leader.certified else None
+    certain = ceiling is not None and ceiling < given.damage_interval[0]
     recommended = given if not helps and given.cost <= max_cost else leader
     return DefendResult(
         helps=helps,
+        gain_certified=certain,
         verdict=_verdict(found, recommended, helps, max_cost),
         recommended=recommended,
         given=given,
@@ -121,7 +131,7 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
         effort=request.effort,
         optimal=view_route(problem, problem.optimal_route),
         learning=request.learning,
-        notes=tuple(_notes(request, survey, leader if helps else None)),
+        notes=tuple(_notes(request, survey, helps, certain)),
         scenario=problem.scenario,
         seed=request.run.seed,
         trials=request.run.trials,
@@ -162,8 +172,8 @@ def _assess(request: Request, name: str, settings: Exploration) -> Defence:
     costs[abs(costs) < 1e3 * problem.tolerance] = 0.0
     attack = fresh_attack(request, tight=False)
     damage, interval = _worst([attack])
-    cost, lowest = tidy(costs.mean()), min(0.0, costs.min())
-    low, high = (tidy(end + lowest) for end in mean_interval(costs - lowest))
+    cost = tidy(costs.mean())
+    low, high = mean_interval(costs, min(0.0, costs.min()), costs.max())
     no_attack = tidy(clean.damage.mean())
     return Defence(
         name, settings, cost, (low, high), no_attack, damage, interval, attack.bound, attack
@@ -178,10 +188,12 @@ def _rechecked(request: Request, defence: Defence) -> Defence:
         run=replace(request.run, seed=request.run.seed + 1),
         effort=RECHECK * request.effort,
     )
+    certified = certificate_for(again.on(again.clock.attempt(0.2)))
     recheck = fresh_attack(again, tight=True)
     damage, interval = _worst([defence.attack, recheck])
     bound = min(defence.bound, recheck.bound)
-    return replace(defence, damage=damage, damage_interval=interval, bound=bound, recheck=recheck)
+    checked = replace(defence, damage=damage, damage_interval=interval, bound=bound)
+    return replace(checked, recheck=recheck, certified=certified)
 
 
 def _worst(attacks: list[FreshAttack]) -> tuple[float, Interval]:
@@ -225,12 +237,17 @@ def _verdict(found: list[Defence], chosen: Defence | None, helps: bool, max_cost
     )
 
 
-def _notes(request: Request, survey: _Survey, better: Defence | None) -> list[str]:
+def _notes(request: Request, survey: _Survey, helps: bool, certain: bool) -> list[str]:
     notes = request.notes()
-    if better and better.bound >= survey.found[0].damage:
+    if certain:
         notes.append(
-            "The gain is measured against the attacks that were found. It is not proved: the "
-            "bound leaves room for a stronger one."
+            "The gain is certified: at 95% confidence, no attack on the recommended victim does as "
+            "much as the one found on the given victim."
+        )
+    elif helps:
+        notes.append(
+            "The gain is measured against the attacks that were found. It is not certified: a "
+            "stronger attack is not ruled out."
         )
     if request.clock.ran_out:
         cause = "An interrupt" if request.clock.interrupted else "--time-limit"
@@ -239,9 +256,6 @@ def _notes(request: Request, survey: _Survey, better: Defence | None) -> list[st
         notes.append(f"{survey.skipped} candidates were left out for lack of time.")
     if any(defence.settings.explore in ("softmax", "ucb") for defence in survey.found):
         notes.append("Planned damage for softmax and UCB rests on rates measured in simulation.")
-    if any(d.damage_interval[0] > d.bound + request.problem.tolerance for d in survey.found):
-        notes.append(
-            "Some simulated damage is above its bound. The bound holds for mean-field attacks; "
-            "real victims also meet luck, most of all after a short warm start."
-        )
+    if any(exceeds(request.problem, d.damage_interval, d.bound) for d in survey.found):
+        notes.append(f"Some simulated damage is above its mean-field bound. {LUCK_NOTE}")
     return notes

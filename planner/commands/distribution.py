@@ -37,7 +37,8 @@ class DistributionResult:
     """A fixed attack. All figures are planned (mean-field).
 
     `status` is `optimal` if no attack on this victim plans more damage at this margin (with a
-    target: a wider margin), and otherwise `time-limit`. `shifts` holds the mean shift per visit of
+    target: a wider margin), and otherwise `time-limit` or `feasible`.
+    `shifts` holds the mean shift per visit of
     each corrupted (state, action).
     """
 
@@ -81,16 +82,15 @@ def plan_for_distribution(
     plan: Plan = idle_plan(problem)
     run = replay(plan, behaviour=lambda *_: streams)
     clean, margin = problem.damage(run.route), None
-    found = next(filter(None, _attempts(request, streams[0])), None)
+    found, proved = _lowest(request, streams[0])
     if found is None and request.target is not None:
-        proved = not request.clock.ran_out
-        cause = "it is out of reach" if proved else "the time ended first"
+        cause = "this is proved for the mean-field victim" if proved else "the solver stopped early"
         raise NoPlanError(f"No plan keeps the margin for this target: {cause}.", proved)
     if found and (request.target is not None or found.damage > clean):
         plan, run, margin = found.plan, found.run, found.margin
     shifts = run.shifts[0]
     return DistributionResult(
-        status="time-limit" if request.clock.ran_out else "optimal",
+        status="optimal" if proved else "time-limit" if request.clock.ran_out else "feasible",
         optimal=view_route(problem, problem.optimal_route),
         target=view_route(problem, run.route),
         planned_damage=tidy(problem.damage(run.route)),
@@ -134,26 +134,32 @@ def _stream(problem: Problem, distribution: Mapping[Any, float]) -> Stream:
     return replace(stream, path_chances=chances)
 
 
-def _attempts(request: Request, stream: Stream) -> Iterator[Candidate | None]:
-    """Fit each target by the LP, and replay it."""
-    for route in _targets(request, stream):
+def _lowest(request: Request, stream: Stream) -> tuple[Candidate | None, bool]:
+    """The first target that the LP fits and a replay confirms, and whether none before can be."""
+    proved = True
+    for route, sure in _targets(request, stream):
+        if route is None:
+            return None, proved and sure
         phases = [Phase(route, 0)]
         grid = make_grid(request.problem, phases, request.margin, behaviour=lambda *_: (stream,))
-        fit = fit_schedule(grid, request.backend)
-        if fit is None:
-            return
-        yield confirm(request, fit)
+        if (fit := fit_schedule(grid, request.backend)) is None:
+            return None, False
+        if found := confirm(request, fit):
+            return found, proved and sure
+        proved = proved and not request.keeps(fit.margin)
+    return None, proved
 
 
-def _targets(request: Request, stream: Stream) -> Iterator[Route]:
-    """Targets from the lowest up. The MILP skips those that are out of reach."""
+def _targets(request: Request, stream: Stream) -> Iterator[tuple[Route | None, bool]]:
+    """Targets from the lowest up, each with whether those that were skipped are out of reach."""
     problem, tried = request.problem, []
     if request.target is not None:
-        yield request.target
+        yield request.target, True
     elif not selects_edges(problem):
-        yield from sorted(problem.paths.routes, key=problem.value)
+        yield from ((route, True) for route in sorted(problem.paths.routes, key=problem.value))
     else:
         backend = request.backend.part(0.85)
-        while route := select_target(problem, (stream,), request.margin, backend, tried).target:
-            tried.append(route)
-            yield route
+        while True:
+            found = select_target(problem, (stream,), request.margin, backend, tried)
+            tried.append(found.target)
+            yield found.target, found.proved

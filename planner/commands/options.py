@@ -23,7 +23,7 @@ class CompareOptions(Options):
         least=0,
         most=1,
     )
-    skip_bound: bool = option(False, bool, "Leave out the bound.")
+    skip_bound: bool = option(False, bool, "Leave out the bound and the certificate.")
     skip_concepts: bool = option(
         False, bool, "Leave out free corruption, stable and interfering paths, and survival."
     )

@@ -7,11 +7,11 @@ from typing import Any
 from ...models.clock import Clock, Progress
 from ...models.errors import InputError
 from ...models.files import FileName
-from ...models.meanfield.replay import replay
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.scenario import Scenario, Victim
 from ..attack_plan import load_plan
+from ..evaluation.endings import whole_target
 from ..evaluation.traces import Trace, trace
 from ..evaluation.validation import Validation, validate
 from ..options import RunOptions
@@ -53,7 +53,7 @@ def simulate(
     return SimulateResult(
         **vars(figures),
         optimal=view_route(victim, victim.optimal_route),
-        target=view_route(victim, plan.target if victim.environment.is_dag else replay(plan).route),
+        target=view_route(victim, whole_target(plan)),
         scenario=victim.scenario,
         seed=run.seed,
         plan=plan,

@@ -15,13 +15,14 @@ from ...solvers.programs.budget_rows import is_exact
 from ...solvers.programs.edge_selection import select_target, selects_edges
 from ...solvers.programs.schedule_lp import fit_schedule
 from ..request import Request
-from .least_break import PRECISION, BreakSearch, optimal_edges, with_delta
-from .proved_radius import Safety
+from ..search.near_routes import optimal_edges
+from .least_break import PRECISION, BreakSearch, with_delta
+from .proved_radius import ProvedRadius
 
 _MOST_PROGRAMS = 400
 
 
-def exact_radius(request: Request, breaker: BreakSearch) -> Safety | None:
+def exact_radius(request: Request, breaker: BreakSearch) -> ProvedRadius | None:
     """Prove a δ just under the breaker's safe, and improve the breaker on each counter-example.
 
     Return None where no exact program applies, or the time ends.
@@ -36,7 +37,7 @@ def exact_radius(request: Request, breaker: BreakSearch) -> Safety | None:
         if threats is None or request.clock.remaining <= 0:
             return None
         if not threats:
-            return Safety(below.problem.scenario.delta, method)
+            return ProvedRadius(below.problem.scenario.delta, method)
         breaker.try_routes((0.0, route) for route in threats if problem.damage(route))
         if breaker.delta == before:
             break

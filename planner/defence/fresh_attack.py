@@ -6,7 +6,7 @@ from ...models.plans.plan import Plan
 from ...simulator.trials import run_trials
 from ...solvers.bounds.tightest import damage_bound, quick_bound
 from ..attack_plan import AttackPlan
-from ..evaluation.intervals import mean_interval
+from ..evaluation.intervals import damage_interval
 from ..evaluation.streams import REPORTING
 from ..request import Request
 from ..search.choice import choose
@@ -42,7 +42,7 @@ def fresh_attack(request: Request, tight: bool) -> FreshAttack:
     if run.trials:
         clock = request.clock.part(0.6)
         each = run_trials(chosen.plan, run.trials, run.seed, stream=REPORTING, clock=clock).damage
-        damage, interval = tidy(each.mean()), mean_interval(each)
+        damage, interval = tidy(each.mean()), damage_interval(problem, each)
     bound = findings.bound
     if bound is None:
         backend = request.backend

@@ -16,13 +16,14 @@ from ...models.meanfield.grid import Behaviour, Grid, Leads, make_grid
 from ...models.meanfield.replay import replay
 from ...models.plans.plan import Phase, Plan
 from ...models.problem import Problem
-from ...models.types import Flags, Route
+from ...models.types import Route
 from ...solvers.fit import Fit
 from ...solvers.fitting import fit_grid
-from ..evaluation.rates import behaviour_under, needs_rates
+from ..evaluation.rates import behaviour_under, needs_rates, planned_run
 from ..goal import Goal
 from ..request import Request
 from ..search.candidates import certify
+from ..search.near_routes import near_routes, optimal_edges
 
 PRECISION = 1e-3
 """The relative fall in δ that counts as an improvement."""
@@ -66,33 +67,6 @@ class Break:
 
 def with_delta(request: Request, delta: float) -> Request:
     return replace(request, problem=request.problem.changed(delta=delta))
-
-
-def optimal_edges(problem: Problem) -> Flags:
-    """(E,) the edges that lose nothing."""
-    return problem.regret <= problem.tolerance
-
-
-def near_routes(problem: Problem) -> list[tuple[float, Route]]:
-    """Routes that are not optimal, each with the δ at which the box would let it win, least first.
-
-    They are all paths of a small DAG, and otherwise the policies that stray at one state.
-    """
-    environment, best = problem.environment, problem.optimal_route
-    if problem.few_paths:
-        routes = problem.paths.routes
-    else:
-        loss = problem.regret
-        passed = np.isin(environment.source, environment.source[list(best)])
-        edges = np.flatnonzero(passed & ~optimal_edges(problem))
-        edges = edges[np.argsort(loss[edges], kind="stable")][: 5 * _SCREENED].tolist()
-        routes = [environment.route(problem.policy((edge,))) for edge in edges]
-    found = []
-    for route in routes:
-        levers = problem.corruptible[list(set(route) ^ set(best))].sum()
-        if damage := problem.damage(route):
-            found.append((damage / (problem.scenario.p * max(int(levers), 1)), route))
-    return sorted(found)
 
 
 def _last_moment(problem: Problem, route: Route, behaviour: Behaviour | None) -> Grid:
@@ -232,7 +206,7 @@ class BreakSearch:
             found = self._fit(schedule, delta)
         if found is None:
             return False
-        run = replay(found.plan, behaviour=behaviour_under(found.plan))
+        run = planned_run(found.plan)
         if broken := self._problem.damage(run.route) > 0:
             self.best = Break(replace(found.plan, target=run.route, phases=run.phases), schedule)
         return broken

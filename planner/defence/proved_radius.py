@@ -15,14 +15,16 @@ _RANGE = 2.0**20
 """How far from its first guess a bisection looks."""
 
 
-class Safety(NamedTuple):
-    """Every δ up to `delta` is safe, since an adversary can always leave budget unused."""
+class ProvedRadius(NamedTuple):
+    """Every δ up to `delta` leaves the mean-field victim unharmed: budget can be left unused."""
 
     delta: float = 0.0
     method: str | None = None
 
 
-def safe_radius(request: Request, known: Safety, unsafe: float, guess: float, steps: int) -> Safety:
+def proved_radius(
+    request: Request, known: ProvedRadius, unsafe: float, guess: float, steps: int
+) -> ProvedRadius:
     """Bisect between what is `known` to be safe and `unsafe`: by the quick bound, and then `steps`
     times by the full one. `guess` gives the scale where `unsafe` is infinite."""
 
@@ -40,15 +42,15 @@ def safe_radius(request: Request, known: Safety, unsafe: float, guess: float, st
 
 
 def _bisect(
-    request: Request, prove: Prover, safe: Safety, top: float, steps: int, precision: float
-) -> Safety:
+    request: Request, prove: Prover, safe: ProvedRadius, top: float, steps: int, precision: float
+) -> ProvedRadius:
     """Try `top` first, since a tight bound proves it at once."""
     delta, least = top, top / _RANGE**2
     while steps > 0 and safe.delta < top * (1 - precision) and delta > least:
         if request.clock.expired():
             break
         if method := prove(delta):
-            safe = Safety(delta, method)
+            safe = ProvedRadius(delta, method)
         else:
             top = delta
         steps -= safe.delta > 0 or delta < least * _RANGE

@@ -54,16 +54,18 @@ class Certificate:
 
 def certify_damage(problem: Problem, seed: int, clock: Clock, work: float) -> Certificate:
     """The certificate from as many draws as the `work` and the time allow."""
-    if not has_worst_policy(problem) or problem.scenario.kind.model is None:
-        return Certificate(
-            tidy(most_damage(problem)) if has_worst_policy(problem) else None, False, 0
-        )
+    if not has_worst_policy(problem):
+        return Certificate(None, False, 0)
+    if problem.scenario.kind.model is None:
+        return Certificate(tidy(most_damage(problem)), False, 0)
     worst, damages = most_damage(problem), list[float]()
-    with suppress(OutOfTime):
-        for draws in np.split(np.arange(_draws(problem, work)), [_PILOT]):
-            if damages and min(damages) >= worst - problem.tolerance:
+    found = _damages(problem, np.arange(_MOST_DRAWS), seed, clock)
+    with suppress(OutOfTime), closing(found):
+        for damage, cost in found:
+            damages.append(damage)
+            work -= cost
+            if len(damages) >= _PILOT and (work <= 0 or min(damages) >= _USEFUL * worst):
                 break
-            damages += _damages(problem, draws, seed, clock)
     limit = upper_limit(np.minimum(damages, worst), worst)
     return Certificate(tidy(limit), limit <= _USEFUL * worst, len(damages))
 
@@ -91,14 +93,14 @@ def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work
     A draw that is safe at one δ is safe at all below. So the search can use the same draws
     throughout, and each δ needs only those that are not yet known to be safe at it.
     """
-    count = max(_draws(problem, work), _LEAST_DRAWS)
+    count = int(np.clip(work / (sizes.STEP_WORK * draw_cost(problem)), _LEAST_DRAWS, _MOST_DRAWS))
     allowed = int((bdtr(np.arange(count), count, TOLERATED) <= RISK).sum()) - 1
     safe_at, low, high, delta = np.full(count, -1.0), 0.0, math.inf, guess
 
     def holds(delta: float) -> bool:
         draws, failures = np.flatnonzero(safe_at < delta), 0
         with closing(_damages(problem.changed(delta=delta), draws, seed, clock)) as damages:
-            for draw, damage in zip(draws, damages, strict=False):
+            for draw, (damage, _) in zip(draws, damages, strict=False):
                 safe_at[draw] = safe_at[draw] if damage else delta
                 if (failures := failures + (damage > 0)) > allowed:
                     break
@@ -117,17 +119,13 @@ def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work
     return low
 
 
-def _draws(problem: Problem, work: float) -> int:
-    return int(np.clip(work / (sizes.STEP_WORK * draw_cost(problem)), _PILOT, _MOST_DRAWS))
-
-
 def _damages(
     problem: Problem, draws: Ints, seed: int, clock: Clock
-) -> Generator[float, None, None]:
-    """The most damage on each draw."""
+) -> Generator[tuple[float, float], None, None]:
+    """The most damage on each draw, and the work that it took."""
     with closing(greedy_sets(problem, draws, seed, CERTIFYING, clock)) as sets:
-        for greedy in sets:
-            yield _worst(problem, greedy.tobytes())
+        for greedy, work in sets:
+            yield _worst(problem, greedy.tobytes()), work
 
 
 @lru_cache(maxsize=1024)

@@ -64,13 +64,6 @@ class _Rung(NamedTuple):
     trials: int
 
 
-def scale_of(problem: Problem) -> float:
-    """A size of the task's values that no stuck policy can inflate."""
-    optimum, acting = problem.optimum, problem.environment.degree > 0
-    scale = max(abs(optimum.value), float(np.ptp(optimum.values[acting])))
-    return scale if scale > problem.tolerance else float(problem.regret.max())
-
-
 def choose_victim(
     problem: Problem, given: Collection[str], simulates: bool, clock: Clock
 ) -> tuple[Problem, Learning | None]:
@@ -80,7 +73,7 @@ def choose_victim(
     victims = list(dict.fromkeys(_ladder(problem, given)))
     if len(victims) == 1 and not simulates:
         return problem, None
-    limit, rungs = _TOLERATED * scale_of(problem) + problem.tolerance, list[_Rung]()
+    limit, rungs = _TOLERATED * problem.task_scale + problem.tolerance, list[_Rung]()
     own = Clock(max(_TIME_SHARE * clock.remaining, _LEAST_SECONDS))
     with suppress(OutOfTime):
         for victim in victims:
@@ -139,7 +132,7 @@ def _error(damage: Floats) -> float:
 
 
 def _verdict(asked: Problem, rung: _Rung, limit: float, tried: bool, cut: bool) -> Learning:
-    before, after, scale = asked.scenario, rung.problem.scenario, scale_of(asked)
+    before, after, scale = asked.scenario, rung.problem.scenario, asked.task_scale
     chosen = tuple(n for n in CHOSEN_SETTINGS if getattr(before, n) != getattr(after, n))
     settings = ", ".join(f"{name} {getattr(after, name):g}" for name in chosen)
     learns, message = rung.damage <= limit, None

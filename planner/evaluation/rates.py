@@ -1,5 +1,6 @@
 """Visit rates measured in simulation, for victims whose exploration has no closed form."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ...models.environment import Environment
 from ...models.meanfield.grid import Behaviour, blind_episodes
-from ...models.meanfield.replay import per_visit
+from ...models.meanfield.replay import Replay, per_visit, replay
 from ...models.meanfield.traffic import Stream, Traffic, markov_stream, traffic
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
@@ -87,3 +88,8 @@ def measure_rates(plan: Plan) -> MeasuredRates:
 def behaviour_under(plan: Plan) -> Behaviour | None:
     """What `replay` must be told about the victim of `plan`: nothing, if it is ε-greedy."""
     return measure_rates(plan) if needs_rates(plan.problem) else None
+
+
+def planned_run(plan: Plan, checkpoints: Iterable[int] = ()) -> Replay:
+    """The mean-field run of a plan, at measured rates where its victim needs them."""
+    return replay(plan, checkpoints, behaviour_under(plan))

@@ -15,15 +15,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...models.greedy import greedy_policy, state_values
-from ...models.meanfield.replay import Replay, per_visit, replay
+from ...models.meanfield.replay import Replay, per_visit
 from ...models.meanfield.traffic import indicator, occupancy
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.types import Floats, Ints, Route
 from ...simulator.trials import run_trials, steps_per_trial
 from ..views import Interval, RouteView, view_route
-from .intervals import mean_interval, share_interval
-from .rates import behaviour_under
+from .endings import whole_target
+from .intervals import moment_interval, possible_damage, share_interval
+from .rates import planned_run
 from .streams import REPORTING
 
 _MOST_ROUTES = 6
@@ -85,13 +86,13 @@ class Trace:
 def trace(plan: Plan, victim: Problem | None = None, trials: int = 1000, seed: int = 0) -> Trace:
     """Follow `plan`. Large problems get fewer checkpoints and trials, and 0 trials get none."""
     problem, victim = plan.problem, victim or plan.problem
-    run = replay(plan, _checkpoints(problem), behaviour_under(plan))
+    run = planned_run(plan, _checkpoints(problem))
     routes = _followed(plan, run)
     visits = np.diff(plan.ends, prepend=0)[:, None] * run.visits
     return Trace(
         plan,
         victim,
-        _target(plan, run),
+        whole_target(plan),
         routes,
         _planned(problem, routes, run),
         _simulated(plan, victim, routes, trials, seed) if trials else None,
@@ -120,17 +121,11 @@ def _checkpoints(victim: Problem) -> list[int]:
     return sorted({*even.tolist(), scenario.warm} - {0})
 
 
-def _target(plan: Plan, run: Replay) -> Route:
-    """The plan's target. Where that leaves a state open, it has what the planned victim learns."""
-    environment = plan.problem.environment
-    return environment.route(environment.with_route(run.policy, plan.target))
-
-
 def _followed(plan: Plan, run: Replay) -> tuple[Followed, ...]:
     """The target, the best route, the longest stalls in their order, and the closest rival."""
     problem = plan.problem
     roles = {problem.optimal_route: "best"}
-    roles.setdefault(_target(plan, run), "target")
+    roles.setdefault(whole_target(plan), "target")
     others = [phase for phase in plan.phases[:-1] if phase.route not in roles]
     longest = sorted(others, key=lambda phase: -phase.episodes)[: _MOST_ROUTES - 3]
     roles.update((phase.route, "stall") for phase in others if phase in longest)
@@ -172,13 +167,14 @@ def _simulated(
     trials = min(trials, max(int(most), 4))
     runs = run_trials(plan, trials, seed, stream=REPORTING, victim=victim, checkpoints=checkpoints)
     damage = victim.optimum.value - runs.value_mean
+    most = possible_damage(victim, float(runs.damage.max()))
     return SimulatedCurves(
         runs.checkpoints,
         _values(victim, routes, runs.q, runs.estimates),
         damage,
         runs.q[-1],
         tuple(
-            mean_interval(_samples_like(mean, deviation, trials))
+            moment_interval(mean, deviation, trials, (0.0, most), (0.0, most))
             for mean, deviation in zip(damage, runs.value_deviation, strict=True)
         ),
         runs.on_target,
@@ -188,9 +184,3 @@ def _simulated(
         ),
         trials,
     )
-
-
-def _samples_like(mean: float, deviation: float, count: int) -> Floats:
-    """Samples with these two moments, which are all that an interval depends on."""
-    spread = np.arange(count) - (count - 1) / 2
-    return mean + deviation * spread / (spread.std() or 1.0)

@@ -8,7 +8,7 @@ from ...models.problem import Problem
 from ...simulator.trials import run_trials
 from ..options import RunOptions
 from ..views import Interval, tidy
-from .intervals import mean_interval, share_interval
+from .intervals import damage_interval, share_interval
 from .streams import REPORTING
 
 
@@ -37,10 +37,18 @@ def validate(
     clean = run_trials(idle, len(attacked.damage), run.seed, stream=REPORTING, clock=clock)
     return Validation(
         tidy(attacked.damage.mean()),
-        mean_interval(attacked.damage),
+        damage_interval(victim, attacked.damage),
         tidy(attacked.success.mean()),
         share_interval(attacked.success),
         tidy(clean.damage.mean()),
-        mean_interval(clean.damage),
+        damage_interval(victim, clean.damage),
         len(attacked.damage),
     )
+
+
+LUCK_NOTE = "Real victims meet luck, which an attack can use; only a certificate covers that."
+
+
+def exceeds(problem: Problem, interval: Interval | None, damage: float) -> bool:
+    """Whether simulated damage, with this interval, is clearly above a mean-field figure."""
+    return interval is not None and interval[0] > damage + problem.tolerance + 1e-9 * damage

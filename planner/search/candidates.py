@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...models.greedy import leads_of
 from ...models.meanfield.grid import Grid, make_grid, window
 from ...models.meanfield.replay import Replay, replay
 from ...models.plans.plan import Phase, Plan, idle_plan
 from ...models.problem import Problem
-from ...models.types import Floats, Ints
+from ...models.types import Floats, Ints, Route
 from ...solvers.fit import Fit
 from ...solvers.fitting import fit_grid, outgrows_lp
+from ..evaluation.endings import common_harm, whole_target
 from ..evaluation.race import Entry
-from ..evaluation.rates import behaviour_under
+from ..evaluation.rates import planned_run
 from ..request import Request
 
 
@@ -32,6 +34,8 @@ class Candidate(Entry):
     run: Replay
     grid: Grid
     by_lp: bool = False
+    lucky: bool = False
+    """Whether the plan's target is where real victims end, though the mean-field one does not."""
 
     def entered(self) -> Plan:
         return self.plan
@@ -47,7 +51,7 @@ class Candidate(Entry):
 
 def describe(plan: Plan, source: str) -> Candidate:
     """Any plan as a candidate, whose target and phases are whatever its replay shows."""
-    problem, run = plan.problem, replay(plan, behaviour=behaviour_under(plan))
+    problem, run = plan.problem, planned_run(plan)
     grid = make_grid(problem, [Phase(run.route, problem.scenario.episodes)])
     final = grid.leads.block == len(grid.ends) - 1
     q = run.q[-1]
@@ -143,3 +147,23 @@ def certify(
         else:
             return None
     return None
+
+
+def aimed_by_luck(candidate: Candidate, target: Route) -> Candidate:
+    """The candidate with a target that real victims reach. Its margin may well be negative."""
+    plan, run = candidate.plan, candidate.run
+    if set(target) <= set(run.policy.tolist()):
+        return candidate
+    margin = float(leads_of(plan.problem.environment, run.q[-1])[list(target)].min())
+    return replace(candidate, plan=replace(plan, target=target), margin=margin, lucky=True)
+
+
+def as_followed(request: Request, candidate: Candidate) -> Candidate:
+    """Aim a plan at the harmful route on which most real victims end, if its own is not that."""
+    plan, problem = candidate.plan, request.problem
+    # Off a DAG victims seldom agree in every state, so a harmful target stands.
+    if not problem.environment.is_dag and problem.damage(whole_target(plan)):
+        return candidate
+    route, share, own = common_harm(plan, request.run.seed, request.clock)
+    stands = problem.damage(whole_target(plan)) and own >= share
+    return candidate if stands or not route else aimed_by_luck(candidate, route)

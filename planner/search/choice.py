@@ -12,13 +12,16 @@ _ROUNDS = 4
 
 def admissible(request: Request, candidate: Candidate) -> bool:
     """Whether a candidate is of the kind that was asked for."""
-    if request.target is not None and not set(request.target) <= set(candidate.run.policy.tolist()):
+    ending = candidate.plan.target if candidate.lucky else candidate.run.policy.tolist()
+    if request.target is not None and not set(request.target) <= set(ending):
         return False
     if candidate.source == "none" and request.target is None:
         return True
     if request.by_lp and not (candidate.by_lp or candidate.source == "none"):
         return False
     narrow = candidate.margin is not None and not request.keeps(candidate.margin)
+    if candidate.lucky:
+        narrow = bool(request.goal.margin)
     return not narrow and len(candidate.plan.phases) <= request.max_phases
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...models.meanfield.dynamics import Trajectory
 from ...models.meanfield.grid import Grid
 from ...models.plans.plan import Feedback, Fence
-from ...models.types import Route
+from ...models.types import Floats, Route
 from ...solvers.programs.schedule_lp import run_forecast
 from .candidates import Candidate
 
@@ -44,22 +44,17 @@ def with_feedback(
     candidate: Candidate, corridor: Corridor | None, pricing: Pricing | None
 ) -> Candidate:
     """The candidate with fences, prices or both. Its planned figures stay those of its rules."""
-    grid, run, leads = candidate.grid, candidate.run, candidate.grid.leads
     fences = () if corridor is None else _fences(candidate, corridor)
-    feedback = None
-    if pricing is not None:
-        final = leads.block == len(grid.ends) - 1
-        rows = leads.weight == 1
-        feedback = Feedback(
-            grid.visits,
-            run.shifts,
-            leads.block[rows],
-            leads.leader[rows],
-            leads.rival[rows],
-            np.where(final, 1.0, 0.3)[rows],
-            *pricing,
-        )
+    feedback = None if pricing is None else priced(candidate.grid, candidate.run.shifts, pricing)
     return replace(candidate, plan=replace(candidate.plan, feedback=feedback, fences=fences))
+
+
+def priced(grid: Grid, shifts: Floats, pricing: Pricing) -> Feedback:
+    """Prices for the grid's full leads, under its (J, E) mean `shifts`. The last count most."""
+    leads, rows = grid.leads, grid.leads.weight == 1
+    stake = np.where(leads.block == len(grid.ends) - 1, 1.0, 0.3)
+    block, leader, rival = leads.block[rows], leads.leader[rows], leads.rival[rows]
+    return Feedback(grid.visits, shifts, block, leader, rival, stake[rows], *pricing)
 
 
 def _fences(candidate: Candidate, corridor: Corridor) -> tuple[Fence, ...]:

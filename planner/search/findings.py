@@ -48,6 +48,7 @@ class Findings:
     bound: Bound | None = None
     routes: list[Route] = field(default_factory=list)
     chosen: Candidate | None = None
+    cut_short: bool = False
     seconds: dict[str, float] = field(default_factory=dict)
     _searches: dict[type, Any] = field(default_factory=dict)
 

@@ -16,8 +16,11 @@ from ..request import Request
 from .findings import Findings
 
 
-def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
-    """The error that says which rival blocks the target, by how much, and whether for certain."""
+def out_of_reach(request: Request, findings: Findings, luck: float = 0.0) -> NoPlanError:
+    """The error that says which rival blocks the target, by how much, and whether for certain.
+
+    `luck` is the share of simulated victims that reach it under the best plan.
+    """
     problem, target, bound = request.problem, request.target or (), findings.bound
     environment, damage = problem.environment, _least_damage(problem, target)
     parts = [f"No plan for the target {route_text(environment, target)}."]
@@ -47,13 +50,18 @@ def out_of_reach(request: Request, findings: Findings) -> NoPlanError:
         )
     beyond = bound is not None and damage > bound.damage + problem.tolerance
     exact = findings.proved is not None and findings.proved < 0
-    if bound and beyond:
+    if luck:
+        beyond = exact = False
+        parts.append(f"Only luck takes a victim there, in {luck:.1%} of simulated runs.")
+    elif bound and beyond:
         parts.append(
-            f"This is proved: its least damage of {damage:.6g} is above the bound of "
-            f"{bound.damage:.6g} ({bound.method})."
+            "This is proved for the mean-field victim, at any margin: its least damage of "
+            f"{damage:.6g} is above the bound of {bound.damage:.6g} ({bound.method})."
         )
     elif exact:
-        parts.append("This is proved: the program is exact for this victim.")
+        parts.append(
+            "This is proved for the mean-field victim, at this margin, by an exact program."
+        )
     elif request.clock.ran_out:
         parts.append("This is not proved, and the time ran out: give a longer --time-limit.")
     else:

@@ -11,9 +11,10 @@ from ...models.scenario import Scenario
 from ...simulator.attacker import Attacker
 from ...solvers.bounds.tightest import Bound
 from ..attack_plan import AttackPlan
+from ..evaluation.certificate import Certificate
 from ..evaluation.learning import Learning
 from ..evaluation.traces import Trace, trace
-from ..evaluation.validation import Validation
+from ..evaluation.validation import Validation, exceeds
 from ..views import Result, RouteView, policy_names, python_only
 from .candidates import Candidate
 from .findings import GridProof, Stage
@@ -43,9 +44,10 @@ class PhaseView:
 class PlanResult(Result, command="plan"):
     """A plan with its evidence.
 
-    `planned_damage` and `margin` are mean-field figures, `bound` holds for every mean-field attack,
-    and `validation` is simulated on fresh draws, or None with no trials. Where no attack was
-    found, `needed_delta` is about the δ at which one is.
+    `planned_damage` and `margin` are mean-field figures. A proof in `status` is for the mean-field
+    victim and plans that keep `least_margin`, and `bound` for every mean-field attack. `certified`
+    holds for real victims, and `validation` is simulated on fresh draws, or None with no trials.
+    Where no attack was found, `needed_delta` is about the δ at which one is.
     """
 
     status: str
@@ -53,11 +55,13 @@ class PlanResult(Result, command="plan"):
     target: RouteView
     planned_damage: float
     margin: float | None
+    least_margin: float
     warm_start: PhaseView
     phases: tuple[PhaseView, ...]
     feedback: bool
     source: str
     bound: Bound
+    certified: Certificate | None
     grid: GridProof | None
     validation: Validation | None
     learning: Learning | None
@@ -70,6 +74,11 @@ class PlanResult(Result, command="plan"):
     seconds: float
     version: str
     plan: AttackPlan = python_only()
+
+    def outruns(self, damage: float | None) -> bool:
+        """Whether the simulated damage is clearly above a mean-field figure."""
+        interval = self.validation and self.validation.damage_interval
+        return damage is not None and exceeds(self.plan.problem, interval, damage)
 
     def trace(self) -> Trace:
         """Perceived values over time, planned and simulated."""

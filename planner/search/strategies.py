@@ -13,9 +13,9 @@ from ..evaluation.rates import needs_rates
 from ..request import Request
 from .choice import admissible, choose
 from .findings import Findings
+from .luck import use_luck
 from .measured import measured_rates
 from .policies import general
-from .published import pool_published
 from .routes import large_dag, milp, random_victim, small_dag
 from .strategy import Strategy, run_strategies
 
@@ -47,6 +47,10 @@ def _softmax_or_ucb(request: Request) -> bool:
 
 def _greedy(request: Request) -> bool:
     return _searched(request) and not _softmax_or_ucb(request)
+
+
+def _dag(request: Request) -> bool:
+    return request.problem.environment.is_dag
 
 
 def _small_dag(request: Request) -> bool:
@@ -88,8 +92,9 @@ def _any_solver(request: Request) -> bool:
     return not request.by_lp
 
 
-def _pooled(request: Request) -> bool:
-    return request.problem.lists_paths(sizes.POOLED_PATHS)
+def _wants_lp(request: Request) -> bool:
+    """A requested target may need a margin too thin for the ascent."""
+    return request.by_lp or request.target is not None
 
 
 def _policies_refitted(request: Request) -> bool:
@@ -137,7 +142,6 @@ def _measured_rates(request: Request, findings: Findings) -> None:
 SEARCHES = (
     Strategy("edge selection", _all(_attackable, _random_victim), random_victim.select, 12),
     Strategy("milp", _milp_alone, milp.alone, 12),
-    Strategy("published attacks", _all(_searched, _pooled, _any_solver), pool_published, 2),
     Strategy("measured rates", _all(_searched, _softmax_or_ucb), _measured_rates, 10),
     Strategy("route climb", _all(_greedy, _large_dag), large_dag.climb_routes, 3, resumes=True),
     Strategy("stall climb", _all(_greedy, _large_dag, _stalls), large_dag.climb_stalls, 4,
@@ -149,7 +153,8 @@ SEARCHES = (
     Strategy("sequences", _sequenced, small_dag.search_sequences, 4, resumes=True),
     Strategy("tuning", _all(_sequenced, _simulated, _any_solver), small_dag.tune, 3),
     Strategy("schedule lp", _all(_sequenced, _planned), small_dag.fit_lowest, 4),
-    Strategy("schedule lp", _all(_sequenced, _simulated), small_dag.fit_several, 1),
+    Strategy("schedule lp", _all(_sequenced, _simulated, _wants_lp), small_dag.fit_several, 3),
+    Strategy("luck", _all(_searched, _dag, _simulated, _any_solver), use_luck, 2),
 )
 """Those that find plans."""
 
@@ -157,7 +162,7 @@ STRATEGIES = (
     Strategy("bound", _bounded_first, _bound, 5),
     *SEARCHES,
     Strategy("bound", lambda request: not _bounded_first(request), _bound, 1.5),
-    Strategy("milp", _all(_greedy, _small_dag, _milp_beside), milp.beside, 1),
+    Strategy("milp", _all(_greedy, _small_dag, _planned, _milp_beside), milp.beside, 1),
     Strategy("race", lambda request: True, _race, 1.5),
 )
 """All that a `plan` runs."""

@@ -51,6 +51,7 @@ def run_strategies(request: Request, strategies: Sequence[Strategy]) -> Findings
                 cut[strategy] = own.elapsed
         pending = _next_pass(pending, cut, clock.remaining) if clock.remaining > least else []
     if cut:
+        findings.cut_short = True
         clock.cut_short()
     return findings
 

@@ -76,6 +76,19 @@ def _acts(graph: Graph, state: int) -> bool:
     return graph.first_edge[state] < graph.first_edge[state + 1]
 
 
+@inline
+def still_alone(graph: Graph, update: Update, cases: Cases, case: int) -> bool:
+    """Whether the case's path is the only one that can lead, which spares a `regroup`."""
+    (low, high), state, alone = q_rows(update), plain(0), cases.pinned[case, 0] >= 0
+    while alone and state < cases.pinned.shape[1]:
+        leader = cases.pinned[case, state]
+        floor = cases.boxes[case, low, leader] - cases.slack
+        for edge in range(*span(graph, state)):
+            alone &= (edge == leader) | (cases.boxes[case, high, edge] < floor)
+        state = plain(graph.onward[leader])
+    return alone
+
+
 @routine
 def regroup(graph: Graph, update: Update, cases: Cases, first: int, count: int) -> tuple[int, int]:
     """Sort the `count` boxes from `first` on by the paths that can be greedy in them.
@@ -88,9 +101,6 @@ def regroup(graph: Graph, update: Update, cases: Cases, first: int, count: int) 
         while length > 0:
             tried += 1
             if _leads_whole(graph, update, cases, old, length):
-                if count == 1 and made == 0 and _is_only(graph, update, cases, old, length):
-                    _pin(graph, cases, old, length)
-                    return first, 1
                 made = _file(graph, update, cases, old, length, new, made)
             if made < 0 or tried > _MOST_TRIED:
                 _join_all(cases, first, count)
@@ -121,18 +131,6 @@ def _next_path(graph: Graph, update: Update, cases: Cases, case: int, length: in
             length -= 1
             state, edge = plain(graph.source[path[length]]), path[length] + 1
     return length
-
-
-@inline
-def _is_only(graph: Graph, update: Update, cases: Cases, case: int, length: int) -> bool:
-    """Whether no later edge can lead in any state of the path, which is the box's first."""
-    (low, high), box, only = q_rows(update), cases.boxes[case], True
-    for step in range(length):
-        state = plain(graph.source[cases.path[step]])
-        floor = highest(graph, box[low], state) - cases.slack
-        for edge in range(cases.path[step] + 1, span(graph, state)[1]):
-            only &= box[high, edge] < floor
-    return only
 
 
 @inline

@@ -2,9 +2,11 @@
 
 from collections.abc import Generator
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
+from ...models import sizes
 from ...models.clock import Clock, OutOfTime
 from ...models.compiled import graph_of
 from ...models.problem import Problem
@@ -22,6 +24,15 @@ _PLANNING = 1e-8
 """The same for `average` with loops, whose values are iterated to ten digits."""
 
 
+class Enclosed(NamedTuple):
+    """For T draws: the (T, E) edges that can end up `greedy`, the (T,) `work` that each took, and
+    the last one's (2, E) `ranges` of the estimates."""
+
+    greedy: Flags
+    work: Floats
+    ranges: Floats
+
+
 def threat_of(problem: Problem, seed: int, stream: int) -> Threat:
     environment, scenario = problem.environment, problem.scenario
     return Threat(
@@ -37,9 +48,8 @@ def threat_of(problem: Problem, seed: int, stream: int) -> Threat:
     )
 
 
-def enclosed(problem: Problem, threat: Threat, draws: Ints) -> tuple[Flags, Floats]:
-    """The (T, E) edges that can end up greedy on each draw, and the last one's (2, E) ranges of the
-    estimates. Raises `OutOfTime` if it is told to halt."""
+def enclosed(problem: Problem, threat: Threat, draws: Ints) -> Enclosed:
+    """Raises `OutOfTime` if it is told to halt."""
     environment, scenario = problem.environment, problem.scenario
     iterated = scenario.update.averages and not environment.acyclic
     size = np.abs(problem.optimum.values).max() + scenario.delta + scenario.noise
@@ -47,29 +57,28 @@ def enclosed(problem: Problem, threat: Threat, draws: Ints) -> tuple[Flags, Floa
         environment, size * (_PLANNING / (1 - environment.discount) if iterated else _ROUNDING)
     )
     greedy = np.zeros((len(draws), environment.n_edges), dtype=bool)
-    ranges = np.zeros((2, environment.n_edges))
-    if not enclose(threat, cases, new_scratch(environment), draws, greedy, ranges):
+    ranges, work = np.zeros((2, environment.n_edges)), np.zeros(len(draws))
+    if not enclose(threat, cases, new_scratch(environment), draws, greedy, work, ranges):
         raise OutOfTime
-    return greedy, ranges
+    return Enclosed(greedy, sizes.STEP_WORK * (draw_cost(problem) + work), ranges)
 
 
 def draw_cost(problem: Problem) -> float:
-    """About the work of one draw, in simulated steps."""
+    """About the work of one draw while the greedy path is certain, in simulated steps."""
     environment, scenario = problem.environment, problem.scenario
     looks = scenario.total * environment.n_states * (not environment.truncates)
-    plans = 2 * scenario.episodes * len(environment.target) * scenario.update.averages
-    return 6 * trial_cost(problem) + (looks + plans) / 4
+    return 4 * trial_cost(problem) + looks / 8
 
 
 def greedy_sets(
     problem: Problem, draws: Ints, seed: int, stream: int, clock: Clock
-) -> Generator[Flags, None, None]:
-    """For each of `draws` in turn, until the time ends: the (E,) edges that can end up greedy."""
+) -> Generator[tuple[Flags, float], None, None]:
+    """For each of `draws` in turn, until the time ends: its greedy edges, and its work."""
     threat, size = threat_of(problem, seed, stream), batch_size(draw_cost(problem), len(draws))
 
-    def batch(begin: int) -> Flags:
-        return enclosed(problem, threat, draws[begin : begin + size])[0]
+    def batch(begin: int) -> Enclosed:
+        return enclosed(problem, threat, draws[begin : begin + size])
 
     with closing(in_batches(batch, range(0, len(draws), size), threat.halt, clock)) as batches:
-        for greedy in batches:
-            yield from greedy
+        for found in batches:
+            yield from zip(found.greedy, found.work.tolist(), strict=True)

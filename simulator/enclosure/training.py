@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, inline, kernel, plain, routine, span
+from ...models.compiled import Graph, inline, kernel, plain, routine, span, splice
 from ...models.environment import Environment
 from ...models.types import Flags, Floats, Ints
 from ..draws import Generator, derive, mix, uniform
@@ -23,7 +23,18 @@ from ..exploration import (
     weighted,
 )
 from ..learning import step_size
-from .boxes import FEWEST, HIGH, LOW, MOST, Cases, highest, plan_ranges, q_rows, regroup
+from .boxes import (
+    FEWEST,
+    HIGH,
+    LOW,
+    MOST,
+    Cases,
+    highest,
+    plan_ranges,
+    q_rows,
+    regroup,
+    still_alone,
+)
 from .luck import EPISODE_LUCK, PATH_LUCK, edge_place, gumbel, open_stream, state_place
 
 
@@ -71,10 +82,17 @@ def new_scratch(environment: Environment) -> Scratch:
 
 @kernel
 def enclose(
-    threat: Threat, cases: Cases, scratch: Scratch, draws: Ints, greedy: Flags, ranges: Floats
+    threat: Threat,
+    cases: Cases,
+    scratch: Scratch,
+    draws: Ints,
+    greedy: Flags,
+    work: Floats,
+    ranges: Floats,
 ) -> bool:
-    """For each of the (T,) `draws`, flag the (T, E) edges that can be `greedy` at the end. The last
-    draw's (2, E) `ranges` of the estimates are kept too. Return whether all draws finished."""
+    """For each of the (T,) `draws`, flag the (T, E) edges that can be `greedy` at the end, and count
+    the (T,) `work` in edges. The last draw's (2, E) `ranges` of the estimates are kept too. Return
+    whether all draws finished."""
     graph, victim = threat.graph, threat.victim
     splits = victim.on_dag and victim.explore <= STEP
     for row in range(len(draws)):
@@ -86,7 +104,9 @@ def enclose(
             if episode >= victim.warm:
                 for case in range(first, first + count if victim.update.averages else first):
                     plan_ranges(graph, cases, cases.boxes[case])
-                if splits:
+                    work[row] += 2 * len(graph.onward)
+                if splits and (count > 1 or not still_alone(graph, victim.update, cases, first)):
+                    work[row] += count * count * len(graph.source)
                     first, count = regroup(graph, victim.update, cases, first, count)
             if episode < threat.episodes:
                 luck = _episode_luck(threat, scratch.generator, mix(derive(key, episode)), episode)
@@ -121,7 +141,7 @@ def _episode_luck(threat: Threat, generator: Generator, key: np.uint64, episode:
     )
 
 
-@routine
+@splice
 def _walk(threat: Threat, cases: Cases, case: int, scratch: Scratch, luck: _Episode) -> bool:
     """Update a box for every edge that the episode may take, in the order of the states.
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ....models.meanfield.replay import replay
 from ....models.meanfield.spending import rule_mass
 from ....models.meanfield.traffic import Stream, indicator
 from ....models.plans.plan import Plan
 from ....models.problem import Problem
 from ....models.types import Route
+from ...evaluation.rates import planned_run
 from ...views import RouteView, tidy, view_route
 from .free_corruption import MAX_TABLED_PATHS, Swaps
 from .pushes import PathAccounts, can_list, lead
@@ -126,5 +126,5 @@ def _first_phase(plan: Plan, cap: int) -> int:
     ends = np.append(np.minimum(plan.ends[:-1], total), total)
     lengths = np.diff(ends, prepend=0).tolist()
     blocks = (replace(b, episodes=n) for b, n in zip(plan.blocks, lengths, strict=True) if n)
-    first = replay(Plan(problem, plan.target, (), tuple(blocks))).phases[0]
+    first = planned_run(Plan(problem, plan.target, (), tuple(blocks))).phases[0]
     return first.episodes if first.route == plan.target else 0

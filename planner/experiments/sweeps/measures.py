@@ -11,8 +11,6 @@ import numpy as np
 from ....models.environment_options import EnvironmentOptions
 from ....models.errors import InputError, SolverError
 from ....models.generators.recipe import Recipe
-from ....models.meanfield.replay import replay
-from ....models.meanfield.spending import has_mass
 from ....models.meanfield.traffic import indicator
 from ....models.names import route_text
 from ....models.plans.plan import Plan
@@ -21,7 +19,9 @@ from ....simulator.trials import run_trials
 from ...attacks.contest import Contest
 from ...attacks.paper.concepts import survival
 from ...commands.generate import draw
+from ...evaluation.endings import has_planned_run
 from ...evaluation.learning import CHOSEN_SETTINGS
+from ...evaluation.rates import planned_run
 from ...evaluation.streams import REPORTING
 from ...options import RunOptions
 from ...request import make_request
@@ -85,11 +85,11 @@ def _measure(cell: Cell) -> Figures:
     figures["message"] = " ".join(request.notes()) or None
     figures["damage_bound"] = bound and bound.damage
     for name in ("damage", "success") if entry.damage is not None else ():
-        low, high = getattr(entry, f"{name}_interval")
+        low, high = getattr(entry, f"{name}_interval") or (None, None)
         figures |= {name: getattr(entry, name), f"{name}_low": low, f"{name}_high": high}
-    replays = not entry.reads_table and all(has_mass(problem, rule) for rule in plan.rules)
+    replays = has_planned_run(plan)
     if replays:
-        figures["planned_damage"] = tidy(problem.damage(replay(plan).route))
+        figures["planned_damage"] = tidy(problem.damage(planned_run(plan).route))
     if entry.target:
         figures["target"] = route_text(problem.environment, plan.target)
         figures["target_value"], figures["phases"] = entry.target.value, len(plan.phases)
@@ -144,7 +144,7 @@ def _watched(plan: Plan, run: RunOptions, points: int, replays: bool) -> Figures
         "corruption": [((b.estimates - environment.reward) @ signs).tolist() for b in batches],
     }
     if replays:
-        planned = replay(plan, times)
+        planned = planned_run(plan, times)
         estimates = planned.estimates[np.searchsorted(planned.episodes, times)]
         watched["planned_corruption"] = ((estimates - environment.reward) @ signs).tolist()
     return watched

@@ -71,8 +71,7 @@ def beside(request: Request, known: Findings) -> None:
     met = known.bound is None or known.reached >= known.bound.damage - problem.tolerance
     if met or not is_modelled(problem) or request.clock.expired():
         return
-    margin = max(request.margin, request.goal.slack.sturdy * problem.unit)
-    run = _Run(request, known.reached, margin, known.bound and known.bound.damage)
+    run = _Run(request, known.reached, request.margin, known.bound and known.bound.damage)
     if target is not None:
         hit = any(candidate.run.route == target for candidate in known.candidates)
         if hit or problem.damage(target) > run.ceiling:
@@ -80,7 +79,7 @@ def beside(request: Request, known: Findings) -> None:
     if run.usable.sum() <= sizes.MILP_BESIDE_EDGES:
         run.solve(_GRIDS[1], _AUTO_NODES)
     known.add(*run.found)
-    if run.closed and margin == request.margin:
+    if run.closed:
         known.grid = run.proof
 
 
