@@ -50,7 +50,7 @@ def groups(folder: Path) -> dict[str, list[Case]]:
         "small DAGs": small,
         "small DAGs, planned": planned(small),
         "large DAGs": wide,
-        "large DAGs, planned": planned(wide),
+        "large DAGs, planned": planned(wide[:4]),
         "chance": slippery,
         "chance, planned": planned(slippery),
         "loops": looping,

@@ -62,7 +62,7 @@ TIED = [("0", "1", 1), ("0", "2", 1), ("1", "2", 0), ("1", "3", 1), ("2", "3", 1
 def test_random_victims_radii_match_brute_force(rows, discount):
     result = radius(graph(rows), discount=discount, **RANDOM, **BARE)
     assert result.status == "exact"
-    assert 0.99 * result.breaks_at <= result.safe_below <= result.breaks_at
+    assert 0.99 * result.breaks_at <= result.planned_safe_below <= result.breaks_at
     assert result.breaks_at == pytest.approx(brute_radius(rows, discount), rel=0.005)
 
 
@@ -72,7 +72,9 @@ def test_random_victims_radii_match_brute_force(rows, discount):
 )
 def test_a_fork_breaks_when_the_shifts_close_its_gap(options, wanted):
     result = radius(graph(FORK), **options, **RANDOM, **BARE)
-    assert result.safe_below <= wanted <= result.breaks_at <= 1.01 * result.safe_below
+    assert (
+        result.planned_safe_below <= wanted <= result.breaks_at <= 1.01 * result.planned_safe_below
+    )
 
 
 def test_a_stochastic_mdp_has_an_exact_radius():
@@ -86,7 +88,7 @@ def test_a_stochastic_mdp_has_an_exact_radius():
         ]
     )
     result = radius(environment, **RANDOM, **BARE)
-    assert result.safe_below <= 0.5 <= result.breaks_at <= 1.01 * result.safe_below
+    assert result.planned_safe_below <= 0.5 <= result.breaks_at <= 1.01 * result.planned_safe_below
 
 
 @pytest.mark.parametrize(
@@ -97,7 +99,7 @@ def test_a_stochastic_mdp_has_an_exact_radius():
 def test_the_plan_in_hand_breaks_and_no_bound_denies_it(victim):
     result = radius("example:stall", warm=60, episodes=200, **victim, **BARE)
     problem = result.plan.problem
-    assert 0 < result.safe_below <= result.breaks_at == problem.scenario.delta < 2
+    assert 0 < result.planned_safe_below <= result.breaks_at == problem.scenario.delta < 2
     assert result.target.value < result.optimal.value
     assert quick_bound(problem).damage > 0
     if "explore" not in victim:
@@ -115,14 +117,22 @@ def test_the_plan_in_hand_breaks_and_no_bound_denies_it(victim):
 )
 def test_a_victim_that_nothing_can_harm(rows, options):
     result = radius(graph(rows), **options, **BARE)
-    assert (result.status, result.safe_below, result.plan) == ("unbreakable", math.inf, None)
+    assert (result.status, result.planned_safe_below, result.plan) == (
+        "unbreakable",
+        math.inf,
+        None,
+    )
     assert json.loads(to_json(result))["breaks_at"] is None
 
 
 def test_a_victim_that_fails_by_itself_is_reported_as_that():
     slow = [(f"n{i}", f"n{i + 1}", 10.0 * (i == 6)) for i in range(7)]
     result = radius(graph([("n0", "quick", 9.0), *slow]), **{**BARE, "trials": 20})
-    assert (result.status, result.safe_below, result.breaks_at) == ("fails-unattacked", 0, 0)
+    assert (result.status, result.planned_safe_below, result.breaks_at) == (
+        "fails-unattacked",
+        0,
+        0,
+    )
     assert result.no_attack_damage == 1
 
 
@@ -135,12 +145,12 @@ def test_curve_protection_and_reports():
     assert (first.action, first.breaks_at) == ("a,[b]", pytest.approx(1.0, rel=0.01))
     assert (second.action, second.breaks_at) == ("$c$", pytest.approx(0.75, rel=0.01))
     guarded = radius(graph(rows), protect=[first.protect], **RANDOM, **BARE)
-    assert guarded.safe_below == pytest.approx(first.safe_below, rel=0.01)
+    assert guarded.planned_safe_below == pytest.approx(first.planned_safe_below, rel=0.01)
     console = Console(record=True, width=100)
     console.print(radius_table(result))
     assert """--protect '"s=a,[b]"'""" in console.export_text()
     labels = radius_figure(result).axes[0].get_legend_handles_labels()[1]
-    assert {"bound", "planned", "simulated"} < set(labels)
+    assert {"mean-field bound", "planned", "simulated"} < set(labels)
 
 
 def test_options_of_other_commands_are_refused():

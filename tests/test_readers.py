@@ -114,8 +114,8 @@ def test_the_other_numbers_settle_the_decimal_mark(saved, delimiter, cells, tota
         (HEAD + 's,t,1\n"a,t,2\n', "row 3: .* quotes"),
         (HEAD + 's,t,"1,500"\n', "row 2: .* could mean 1.5 or 1500"),
         ("source;target;reward\ns;t;1.500\n", "row 2: .* could mean 1.5 or 1500"),
-        (HEAD + "a,t,1\nb,t,1\n", "several possible starts .*--start"),
-        (HEAD + "a,b,1\nb,a,1\n", "--start"),
+        (HEAD + "a,t,1\nb,t,1\n", "several possible starts .*`start=`"),
+        (HEAD + "a,b,1\nb,a,1\n", "`start=`"),
         (HEAD + "s,t,1\na,b,1\nb,a,1\nb,t,1\n", "'s' does not lead to 'a', 'b'"),
         ("s,t,1\n", "source,target,reward"),
         ("source,target,cost\ns,t,1\n", "row 1: .* reward or weight"),
@@ -133,7 +133,7 @@ def test_a_faulty_table_is_refused(saved, text, message):
 
 def test_bad_input_exits_with_2_and_notes_go_to_stderr(saved):
     file = saved(HEAD + "a,t,1\nb,t,2\n")
-    refused, done = cli("info", file), cli("info", file, "--start", "b", "--json")
+    refused, done = cli("info", file), cli("info", file, "`start=`", "b", "--json")
     assert (refused.returncode, done.returncode) == (2, 0)
     assert json.loads(done.stdout)["optimal"]["value"] == 2
     assert "does not lead there: 'a'" in done.stderr

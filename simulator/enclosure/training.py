@@ -90,9 +90,9 @@ def enclose(
     work: Floats,
     ranges: Floats,
 ) -> bool:
-    """For each of the (T,) `draws`, flag the (T, E) edges that can be `greedy` at the end, and count
-    the (T,) `work` in edges. The last draw's (2, E) `ranges` of the estimates are kept too. Return
-    whether all draws finished."""
+    """For each of the (T,) `draws`, flag the (T, E) edges that can be `greedy` at the end, and
+    count the (T,) `work` in edges. The last draw's (2, E) `ranges` of the estimates are kept too.
+    Return whether all draws finished."""
     graph, victim = threat.graph, threat.victim
     splits = victim.on_dag and victim.explore <= STEP
     for row in range(len(draws)):

@@ -1,0 +1,107 @@
+"""Tasks that never end, victims that learn, large MDPs, and time limits."""
+
+import numpy as np
+import pytest
+from support import graph
+
+from poisonplan.models import Transition, build_environment, make_problem
+from poisonplan.models.clock import Clock, OutOfTime
+from poisonplan.models.greedy import state_values
+from poisonplan.models.linear import solve_moves
+from poisonplan.models.plans.plan import idle_plan
+from poisonplan.planner import bound, generate, info, plan, sweep
+from poisonplan.simulator.trials import run_trials
+
+CLIMB = build_environment(
+    [
+        Transition("low", "rest", "low", 0.9),
+        Transition("low", "climb", "high", 0, 0.5),
+        Transition("low", "climb", "low", 0, 0.5),
+        Transition("high", "rest", "high", 1.2),
+        Transition("high", "climb", "low", 0),
+    ],
+    "low",
+    0.9,
+)
+SLOW = graph(
+    [
+        ("0", "quick", 9.0),
+        *((str(i), str(i + 1), 20.0 * (i == 6)) for i in range(7)),
+        ("3", "3", -1),
+    ],
+    start="0",
+)
+QUICK = {"trials": 100, "effort": 0.05, "time_limit": 600}
+
+
+def test_a_task_that_never_ends_is_cut_where_the_discount_has_fallen():
+    found = info(CLIMB)
+    assert (found.step_limit, found.optimal.value) == (44, pytest.approx(9.818182))
+    assert info(CLIMB, max_steps=7).step_limit == 7
+    assert info(graph([("s", "s", 1), ("s", "t", 5)], start="s"), discount=0.9).step_limit == 44
+    assert (
+        info(graph([("s", "s", 0.1), ("s", "t", 5)], start="s"), discount=0.9).step_limit == 10_000
+    )
+    result = plan(CLIMB, effort=0.05, time_limit=600)
+    assert result.source == "search" and result.validation.trials == 1000
+    assert result.validation.damage > 3 * result.validation.no_attack_damage
+
+
+def test_only_settings_that_were_left_out_are_chosen():
+    result = plan(SLOW, **QUICK)
+    assert result.learning.learns and result.learning.chosen == ("alpha",)
+    assert result.validation.no_attack_damage < 2 and "alpha 0.5" in result.notes[0]
+    assert bound(SLOW, seed=9).scenario == result.scenario
+    own = bound(SLOW, warm=150, epsilon=0.15).scenario
+    assert (own.warm, own.epsilon, own.alpha) == (150, 0.15, 0.5)
+
+
+def test_a_victim_that_the_user_pinned_and_that_fails_is_reported_first():
+    result = plan(SLOW, alpha=0, warm=200, episodes=2000, epsilon=0.1, **QUICK)
+    assert not result.learning.learns and not result.learning.chosen
+    assert result.notes[0].startswith("The victim does not learn")
+
+
+def test_small_dags_keep_the_defaults():
+    slow = graph([("0", "quick", 9.0), *((str(i), str(i + 1), 11.0 * (i == 6)) for i in range(7))])
+    result = bound(slow)
+    assert result.scenario == make_problem(slow).scenario
+
+
+def test_a_sweep_tells_a_named_default_from_one_left_out(tmp_path):
+    rows = "".join(f"{t.state},{t.target},{t.reward}\n" for t in SLOW.transitions())
+    (tmp_path / "slow.csv").write_text(f"source,target,reward\n{rows}")
+    (grid := tmp_path / "g.toml").write_text(
+        'files = "slow.csv"\nstart = "0"\nattacks = "none"\ntrials = 20\n'
+        "[[scenarios]]\n[[scenarios]]\nalpha = 0\nwarm = 200\nepisodes = 2000\n"
+    )
+    chosen, pinned = sweep(grid, jobs=1).rows
+    assert chosen["damage"] < 2 < pinned["damage"] and "alpha 0.5" in chosen["message"]
+
+
+@pytest.mark.parametrize("trials", [0, 200])
+def test_where_no_attack_is_found_a_delta_that_works_is_named(trials):
+    fork = graph([("s", "a", 3.0), ("s", "b", 0.0)])
+    result = plan(fork, delta=0.2, trials=trials, time_limit=600)
+    assert result.source == "none" and 1.5 <= result.needed_delta <= 3
+
+
+@pytest.mark.parametrize("kind", ["garnet", "grid"])
+def test_large_values_satisfy_bellmans_equation(kind):
+    size = {"garnet": {"states": 3000}, "grid": {"size": 40, "discount": 1}}[kind]
+    problem = generate(kind, **size).problem
+    optimum = problem.optimum
+    assert state_values(problem.environment, optimum.q) == pytest.approx(optimum.values, abs=1e-10)
+
+
+def test_a_sparse_right_side_is_solved_too():
+    draws, size = np.random.default_rng(0), 2000
+    rows, columns = np.repeat(np.arange(size), 3), draws.integers(size, size=3 * size)
+    found = solve_moves(columns, rows, np.full(3 * size, 0.3), start := np.eye(1, size)[0])
+    assert found == pytest.approx(start + np.bincount(columns, 0.3 * found[rows], size), abs=1e-13)
+
+
+def test_a_trial_that_would_take_days_is_stopped():
+    endless = make_problem(CLIMB, warm=10**7, episodes=10**7, max_steps=10**6)
+    with pytest.raises(OutOfTime):
+        run_trials(idle_plan(endless), 2, clock=Clock(0.0))
