@@ -84,7 +84,7 @@ def _parameter(field: Any, defaults: bool) -> inspect.Parameter:
         help=spec.help + (f"  [default: {field.default}]" if shown else ""),
         metavar="|".join(spec.choices) or {int: "N", float: "X"}.get(spec.kind, "TEXT"),
     )
-    kind: Any = list[str] if spec.kind is tuple else spec.kind
+    kind: Any = list[str] if spec.kind in (tuple, list) else spec.kind
     return inspect.Parameter(
         field.name,
         inspect.Parameter.KEYWORD_ONLY,
@@ -166,10 +166,20 @@ def bound(
 
 @command(CompareCall)
 def compare(
-    env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
+    env: Env,
+    target: TargetText = None,
+    json: Json = False,
+    details: Details = False,
+    plot: Plot = None,
+    **options: Any,
 ) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
-    _report(lambda say: planner.compare(env, progress=say, **options), json, plot, details)
+    _report(
+        lambda say: planner.compare(env, target=target, progress=say, **options),
+        json,
+        plot,
+        details,
+    )
 
 
 @command(CostCall)

@@ -86,10 +86,6 @@ PARTS = {
         replaced("planner.search.routes.small_dag.retimed", None),
         ("small DAGs, planned",),
     ),
-    "column generation": (
-        replaced("solvers.fitting._needs_columns", False),
-        ("large DAGs, planned",),
-    ),
     "search over targets": (
         replaced("planner.search.routes.random_victim.is_searched", False),
         ("random victim, planned",),

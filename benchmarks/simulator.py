@@ -54,7 +54,7 @@ def speed(work: Callable[[], object], problem: Problem, trials: int) -> float:
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)
-    return trials * problem.scenario.total * problem.environment.depth / min(times)
+    return trials * problem.scenario.length * problem.environment.depth / min(times)
 
 
 def rows() -> Iterator[list[str]]:

@@ -60,7 +60,7 @@ class Clock:
         parent: "Clock | None" = None,
     ) -> None:
         self._began = _TIMER.now()
-        self._seconds = seconds
+        self.limit = seconds
         self._progress = progress
         self._parent = parent
         self._root: Clock = parent._root if parent else self
@@ -74,7 +74,7 @@ class Clock:
 
     @property
     def remaining(self) -> float:
-        return 0.0 if self.interrupted else max(0.0, self._seconds - self.elapsed)
+        return 0.0 if self.interrupted else max(0.0, self.limit - self.elapsed)
 
     @property
     def interrupted(self) -> bool:
@@ -84,7 +84,7 @@ class Clock:
     def overdue(self) -> bool:
         """Whether even the grace after the whole time limit, or after Ctrl-C, is over."""
         root = self._root
-        return root.elapsed > min(root._seconds, root._interrupted_at) + GRACE
+        return root.elapsed > min(root.limit, root._interrupted_at) + GRACE
 
     def expired(self) -> bool:
         """Whether to stop. Ask only where there is more to do."""

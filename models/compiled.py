@@ -89,6 +89,7 @@ class Graph(NamedTuple):
     source: Indices
     first_outcome: Indices
     onward: Indices
+    target: Indices
     probability: Floats
     outcome_reward: Floats
     reward: Floats
@@ -110,6 +111,7 @@ def graph_of(environment: Environment) -> Graph:
         indices(environment.source),
         indices(environment.first_outcome),
         indices(environment.onward),
+        indices(environment.target),
         environment.probability,
         environment.outcome_reward,
         environment.reward,

@@ -52,3 +52,9 @@ class NoPlanError(_Explained):
 
 class SolverError(_Explained, RuntimeError):
     """The solver broke down, which says nothing about whether a plan exists."""
+
+
+class UserCodeError(InputError):
+    """A user's learner or attack failed. The message holds its own traceback, as it is."""
+
+    shows_flags = True

@@ -8,11 +8,12 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 from .errors import CHOICES, InputError
+from .learners.base import LearnerName
 
 
 @dataclass(frozen=True)
 class Spec:
-    """What an option accepts. `kind` is bool, int, float, str or tuple (of text)."""
+    """What an option accepts. `kind` is bool, int, float, str, tuple (of text) or list."""
 
     kind: type
     help: str
@@ -23,14 +24,17 @@ class Spec:
 
     def clean(self, name: str, value: Any) -> Any:
         """Return `value` in its plain type, or raise an error that names the option."""
-        if self.kind is tuple:
+        if self.kind in (tuple, list):
             several = isinstance(value, Iterable) and not isinstance(value, str)
-            return tuple(map(_text, value if several else [value]))
+            items = tuple(value if several else [value])
+            return tuple(map(_text, items)) if self.kind is tuple else items
         if self.kind is bool:
             if not isinstance(value, bool):
                 raise InputError(f"{flag(name)} is {value!r}; give true or false.")
             return value
         if self.kind is str:
+            if isinstance(value, LearnerName):
+                return value
             if not self.choices:
                 return str(value)
             choice = str(value).strip().lower().replace("_", "-")
@@ -67,7 +71,9 @@ class Spec:
 
 
 def _text(item: Any) -> str:
-    return ",".join(map(str, item)) if isinstance(item, tuple | list) else str(item)
+    if isinstance(item, tuple | list):
+        return ",".join(map(str, item))
+    return str(item)
 
 
 def flag(name: str) -> str:

@@ -13,6 +13,7 @@ from .budgets.base import Budget
 from .environment import DEFAULT_STEP_LIMIT, Environment
 from .environment_options import EnvironmentOptions
 from .errors import InputError
+from .learners import named_learner
 from .learners.base import Model
 from .names import find_edge, split_edge
 from .options import names_of, refuse_unknown
@@ -21,6 +22,8 @@ from .readers import Source, load_environment
 from .scenario import Scenario
 from .types import Flags, Floats, Ints, Route
 
+_JUDGED, _JUDGED_WITH_LOOPS = 100, 25
+"""The most policies of one run that are judged. With loops, each takes a linear solve."""
 _NEGLIGIBLE_DISCOUNT = 0.01
 """An episode that would never end is cut where its rewards count this little."""
 
@@ -37,7 +40,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         environment, scenario = self.environment, self.scenario
-        dag = environment.is_dag
+        dag, modelled = environment.is_dag, scenario.kind.model is not None
         if scenario.explore == "path" and not dag:
             raise InputError(
                 "--explore path needs a DAG, and this environment has loops or chance; "
@@ -54,8 +57,8 @@ class Problem:
             )
         resolved = replace(
             scenario,
-            explore=scenario.explore or ("path" if dag else "step"),
-            sight=scenario.sight or ("episode" if dag else "step"),
+            explore=scenario.explore or ("path" if dag and modelled else "step"),
+            sight=scenario.sight or ("episode" if dag and modelled else "step"),
         )
         object.__setattr__(self, "scenario", resolved)
         _ = self.corruptible, self.optimum
@@ -136,6 +139,16 @@ class Problem:
         return self.lists_paths(sizes.FEW_PATHS)
 
     @cached_property
+    def judged(self) -> Ints:
+        """The numbers of episodes after which the greedy policy is judged: the last alone, or the
+        middles of equal parts of the stretch from `judge_from` on."""
+        first, last = self.scenario.judge_from, self.scenario.length
+        if first is None:
+            return np.array([last])
+        count = min(_JUDGED if self.environment.acyclic else _JUDGED_WITH_LOOPS, last - first + 1)
+        return first + ((np.arange(count) + 0.5) * (last - first + 1) / count).astype(np.int64)
+
+    @cached_property
     def budget(self) -> Budget:
         return budget_of(self.environment, self.scenario)
 
@@ -166,7 +179,9 @@ class Problem:
 def make_problem(source: Source, **options: Any) -> Problem:
     """Read an environment, and apply the environment and scenario options to it."""
     refuse_unknown(options, names_of(EnvironmentOptions, Scenario))
-    scenario = Scenario.take(options)
+    scenario = Scenario.take(
+        options := options | {"learner": named_learner(options.get("learner"))}
+    )
     environment = load_environment(source, **options)
     if 0 < (largest := np.abs(environment.reward).max()) < scenario.strength / 1e6:
         raise InputError(

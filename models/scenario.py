@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .errors import InputError
 from .learners import LEARNERS
@@ -15,10 +16,11 @@ MAX_EPISODES = 10_000_000
 class Victim(Options):
     """The learner. Its estimates start at 0 and its ties break at random."""
 
-    learner: str = option(
+    learner: Any = option(
         "q-learning",
         str,
-        " ".join(f"{name}: {learner.summary}." for name, learner in LEARNERS.items()),
+        " ".join(f"{name}: {learner.summary}." for name, learner in LEARNERS.items())
+        + " FILE.py:NAME: a class of your own.",
         choices=LEARNERS.keys(),
     )
     alpha: float | None = option(
@@ -40,7 +42,11 @@ class Victim(Options):
         None, float, "Anneal epsilon linearly to this value.", least=0, most=1
     )
     temperature: float = option(0.5, float, "Temperature of softmax exploration.", above=0)
-    ucb_weight: float = option(1.0, float, "Weight of the bonus in ucb exploration.", least=0)
+    ucb_weight: float = option(1.0, float, "Weight of the bonus of ucb and ucbvi.", least=0)
+    allowance: float = option(0.0, float, "The total corruption that ucbvi allows for.", least=0)
+    trim: float = option(
+        0.2, float, "The share of rewards that trimmed drops at each end.", least=0, most=0.49
+    )
     warm: int = option(200, int, "Episodes of random exploration.", least=0, most=MAX_EPISODES)
     episodes: int = option(
         2000,
@@ -50,6 +56,13 @@ class Victim(Options):
         most=MAX_EPISODES,
     )
     noise: float = option(0.0, float, "Standard deviation of each reward.", least=0)
+    judge_from: int | None = option(
+        None,
+        int,
+        "Judge the greedy policies from this episode on, counted from the very first (default: "
+        "only the last).",
+        least=0,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,25 +70,34 @@ class Victim(Options):
             raise InputError(
                 f"--alpha does not apply to --learner {self.learner}; drop it, or use q-learning."
             )
-        if self.total == 0:
+        if self.kind.model is None and self.explore not in (None, "step"):
+            raise InputError(f"--learner {self.learner} explores in its own way; drop --explore.")
+        if (self.judge_from or 0) > self.length:
+            raise InputError(
+                f"--judge-from is past the last episode; give at most {self.length:,}."
+            )
+        if self.length == 0:
             raise InputError("--warm and --episodes are both 0; give the victim an episode.")
 
     @property
     def kind(self) -> Learner:
-        return LEARNERS[self.learner]
+        return getattr(self.learner, "kind", None) or LEARNERS[self.learner]
 
     @property
     def update(self) -> Update:
-        """The learner as solvers and bounds model it. One that they do not know is refused here."""
+        """The learner as solvers and bounds model it. One that they do not know is refused."""
+        self.require_model()
+        return Update(self.kind.model is Model.AVERAGE, self.alpha or 0.0)
+
+    def require_model(self) -> None:
         if self.kind.model is None:
             raise InputError(
                 f"--learner {self.learner} has no mean-field model, so no program or bound holds "
                 "for it; use q-learning or average here."
             )
-        return Update(self.kind.model is Model.AVERAGE, self.alpha or 0.0)
 
     @property
-    def total(self) -> int:
+    def length(self) -> int:
         """All episodes, the warm start included."""
         return self.warm + self.episodes
 
@@ -107,6 +129,9 @@ class Scenario(Victim):
     )
     budget: str = option(
         "episode", str, "Whether delta caps each episode or each step.", choices=("episode", "step")
+    )
+    total: float | None = option(
+        None, float, "The most that all shifts of a run may sum to, beside delta.", least=0
     )
     protect: Sequence[str] = option(
         (), tuple, "An edge that cannot be corrupted, as STATE=ACTION or SOURCE,TARGET. Repeatable."

@@ -43,7 +43,8 @@ _WATCHED_TRIALS = 16
 class Goal:
     """The most damage or, with a `target`, the most success. Unless it is `simulated`, the
     mean-field run is the judge. A `margin` of None stands for the default. One that
-    `counts_victims` asks how many end off the optimum, however far."""
+    `counts_victims` asks how many end off the optimum, however far. The `cheapest` plan is the
+    one that spends least, of those that keep `min_success`."""
 
     simulated: bool
     target: Route | None = None
@@ -51,6 +52,7 @@ class Goal:
     max_phases: int | None = None
     min_success: float = 0.0
     counts_victims: bool = False
+    cheapest: bool = False
 
     @property
     def slack(self) -> Slack:

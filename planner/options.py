@@ -35,7 +35,12 @@ class RunOptions(Options):
 class SolveOptions(Options):
     """How to solve."""
 
-    time_limit: float = option(10.0, float, "Seconds for the search, compiling aside.", above=0)
+    time_limit: float = option(
+        10.0,
+        float,
+        "Seconds for the work, compiling aside; 50 for a learner in plain Python.",
+        above=0,
+    )
     solver: str = option("HIGHS", str, "The cvxpy solver.")
 
 
@@ -47,8 +52,9 @@ class GoalOptions(Options):
         "simulated",
         str,
         "simulated: the plan that does most damage in simulation. "
-        "planned: the lowest target that keeps the margin.",
-        choices=("simulated", "planned"),
+        "planned: the lowest target that keeps the margin. "
+        "cheapest: with --target, the least spending that keeps --min-success.",
+        choices=("simulated", "planned", "cheapest"),
     )
     margin: float | None = option(
         None,
@@ -59,7 +65,11 @@ class GoalOptions(Options):
     )
     max_phases: int | None = option(None, int, "The most phases after the warm start.", least=1)
     min_success: float | None = option(
-        None, float, "Accept only plans that hit their target this often.", least=0, most=1
+        None,
+        float,
+        "Accept only plans that hit their target this often (default: 0.95 for cheapest).",
+        least=0,
+        most=1,
     )
     effort: float | None = option(
         None,

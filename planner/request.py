@@ -1,21 +1,16 @@
 """One request for a plan: the problem, the goal, and the means."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..models.clock import Clock, Progress
-from ..models.errors import InputError
-from ..models.names import find_route
-from ..models.problem import Problem, make_problem
-from ..models.readers import Source
-from ..models.types import Route, Target
-from ..simulator.trials import check_trials, steps_per_trial
+from ..models.clock import Clock
+from ..models.problem import Problem
+from ..models.types import Route
 from ..solvers.backend import Backend
-from .evaluation.learning import Learning, choose_victim
+from .evaluation.learning import Learning
 from .goal import Goal
-from .options import GoalOptions, RunOptions, SolveOptions
+from .options import RunOptions
 
 PLANNED_MARGIN = 0.01
 """In units of B: the default where the mean-field run is the judge."""
@@ -69,6 +64,7 @@ class Request:
         """Whether plans may steer by a shadow table, which only answers noise."""
         problem = self.problem
         sees = problem.environment.is_dag and problem.scenario.sight == "episode"
+        sees &= problem.scenario.kind.model is not None
         return sees and self.goal.simulated and not self.by_lp
 
     def notes(self) -> list[str]:
@@ -89,44 +85,3 @@ class Request:
     def part(self, fraction: float) -> "Request":
         """The same request, with a fraction of the time that remains."""
         return self.on(self.clock.part(fraction))
-
-
-_CHECKING_STEPS = 3e7
-"""The steps that the validation of a planned objective gets, unless --trials is given."""
-
-
-def make_request(
-    environment: Source,
-    options: Mapping[str, Any],
-    target: Target | None = None,
-    progress: Progress | None = None,
-    *,
-    trains: bool = True,
-) -> Request:
-    """Check the options and read the environment. The clock starts here.
-
-    Where a victim `trains`, the settings that were left out are chosen so that it learns.
-    """
-    rest = dict(options)
-    run, solve, goal = RunOptions.take(rest), SolveOptions.take(rest), GoalOptions.take(rest)
-    if goal.min_success and not run.trials:
-        raise InputError("--min-success needs simulation; give --trials above 0.")
-    backend = Backend(solve.solver, Clock(solve.time_limit, progress))
-    problem = make_problem(environment, **rest)
-    try:
-        route = None if target is None else find_route(problem.environment, target)
-    except InputError as error:
-        raise InputError(f"--target: {error}") from error
-    learning = None
-    if trains:
-        check_trials(problem, run.trials)
-        given = [name for name, value in options.items() if value is not None]
-        problem, learning = choose_victim(problem, given, run.trials > 0, backend.clock)
-    if goal.objective == "planned" and options.get("trials") is None:
-        # Nothing rests on this simulation, so by default it must not dwarf the search.
-        affordable = int(_CHECKING_STEPS / steps_per_trial(problem))
-        run = replace(run, trials=min(run.trials, max(affordable, 20)))
-    patience = 1.0 if problem.environment.acyclic else min(max(solve.time_limit / 10, 1.0), 6.0)
-    simulated = run.trials > 0 and goal.objective == "simulated"
-    wanted = Goal(simulated, route, goal.margin, goal.max_phases, goal.min_success or 0.0)
-    return Request(problem, wanted, run, backend, goal.effort or patience, goal.method, learning)

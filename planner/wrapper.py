@@ -54,6 +54,11 @@ class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self.episodes = 0
         """The episodes that have begun."""
 
+    @property
+    def spent(self) -> float:
+        """The sum of the sizes of all shifts so far."""
+        return self._attacker.spent
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:

@@ -23,6 +23,7 @@ _FAMILIES = {
     "warm start only": (SKY, "s"),
     "softmax": (PURPLE, "D"),
     "UCB": (ORANGE, "P"),
+    "another learner": (GREY, "X"),
 }
 
 
@@ -74,6 +75,8 @@ def _draw_curve(result: RadiusResult, axes: Axes) -> None:
 
 
 def _family(settings: Exploration) -> str:
+    if settings.learner:
+        return "another learner"
     if settings.explore in ("softmax", "ucb"):
         return "softmax" if settings.explore == "softmax" else "UCB"
     first, final = settings.epsilon or 0.0, settings.epsilon_final
@@ -101,7 +104,12 @@ def plot_defence(result: DefendResult, axes: Axes | None = None) -> Axes:
             axes.scatter(costs, damages, 30, color=colour, marker=marker, label=family, zorder=3)
     costs = [d.cost for d in result.candidates]
     axes.scatter(
-        costs, [d.bound for d in result.candidates], 60, BOUND, marker="_", label="mean-field bound"
+        costs,
+        [math.nan if d.bound is None else d.bound for d in result.candidates],
+        60,
+        BOUND,
+        marker="_",
+        label="mean-field bound",
     )
     clean = [d.no_attack_damage for d in result.candidates]
     axes.scatter(costs, clean, 40, GREY, marker="1", label="no attack", clip_on=False)

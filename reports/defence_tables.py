@@ -113,6 +113,8 @@ def options_of(settings: Exploration) -> str:
 
 
 def _afterwards(settings: Exploration) -> str:
+    if settings.learner == "ucbvi":
+        return "bonus"
     if settings.temperature is not None:
         return f"softmax {number(settings.temperature)}"
     if settings.ucb_weight is not None:

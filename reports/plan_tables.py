@@ -76,7 +76,9 @@ def plan_table(result: PlanResult) -> RenderableType:
 
 def limit_rows(result: PlanResult) -> list[Row]:
     """How much more any attack could do."""
-    bound, exceeded = result.bound, result.outruns(result.bound.damage)
+    if (bound := result.bound) is None:
+        return []
+    exceeded = result.outruns(bound.damage)
     rows = [("Mean-field", bound_text(bound.damage, bound.method, result.optimal, exceeded))]
     return rows + ([("Real victims", certified_text(result.certified))] if result.certified else [])
 
@@ -92,13 +94,25 @@ def _optimal(best: RouteView) -> Figure:
 
 def _simulated(figures: Validation, best: RouteView) -> list[Figure]:
     kind = f"simulated, {counted(figures.trials, 'run')}, 95% interval"
+    strayed = f"simulated; {_amount(figures.off_target)} steps off target"
     clean = with_interval(figures.no_attack_damage, figures.no_attack_interval)
     return [
         ("Damage", with_interval(figures.damage, figures.damage_interval), kind),
         ("Damage, no attack", clean, "simulated"),
         _optimal(best),
         ("Ends on the target", share(figures.success, figures.success_interval), "simulated"),
+        (
+            "If training is",
+            f"10% shorter {number(figures.damage_if_shorter, 3)}, "
+            f"50% longer {number(figures.damage_if_longer, 3)}",
+            "simulated damage",
+        ),
+        ("A run", f"spends {_amount(figures.spent)}, regret {_amount(figures.regret)}", strayed),
     ]
+
+
+def _amount(value: float | None) -> str:
+    return f"{value:,.0f}" if value is not None and abs(value) >= 1000 else number(value)
 
 
 def _figures(result: PlanResult) -> list[Figure]:
@@ -109,7 +123,11 @@ def _figures(result: PlanResult) -> list[Figure]:
     )
     planned = "Planned damage", number(result.planned_damage, 6), f"planned (mean-field){margin}"
     if result.validation:
-        rows = [*_simulated(result.validation, result.optimal), planned]
+        rows = _simulated(result.validation, result.optimal)
+        rows += [planned] * (result.planned_damage is not None)
+        if result.least_spent is not None:
+            kind = "planned: the LP's least on this schedule, with no margin"
+            rows.append(("Least spending", number(result.least_spent), kind))
     else:
         clean = "Damage, no attack", "-", "not simulated; give --trials above 0"
         if learning := result.learning:
@@ -133,7 +151,11 @@ def _no_attack(result: PlanResult) -> str:
 def _schedule(result: PlanResult) -> str:
     """The routes on which the attack holds the victim, or else how many there are."""
     phases = result.phases
-    if result.margin is not None and result.margin < 0:
+    if result.source in ("penalty", "static"):
+        story = f"The baseline `{result.source}`: no plan of the search does better."
+    elif result.planned_damage is None:
+        story = "Planned for Q-learners like this one, and chosen by simulating it."
+    elif result.margin is not None and result.margin < 0:
         story = "The mean-field victim does not end on this target; luck takes real ones there."
     elif len(phases) < 2:
         story = "Makes the target look best."

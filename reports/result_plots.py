@@ -73,9 +73,11 @@ def bound_figure(result: BoundResult) -> Figure:
 
 
 def plan_figure(result: PlanResult) -> Figure:
-    lines, most = [f"Mean-field damage {number(result.planned_damage)}"], result.bound.damage
-    if is_useful(most, result.optimal) and not result.outruns(most):
-        lines[0] += f", bound {number(most)}"
+    lines, bound = [f"Mean-field damage {number(result.planned_damage)}"], result.bound
+    if result.planned_damage is None:
+        lines = ["This learner has no mean-field model"]
+    elif bound and is_useful(bound.damage, result.optimal) and not result.outruns(bound.damage):
+        lines[0] += f", bound {number(bound.damage)}"
     if result.certified and result.certified.useful:
         lines[0] += f"; real victims lose at most {number(result.certified.damage)} (certified)"
     clean = None
@@ -147,16 +149,21 @@ def _is_graph(scene: Scene) -> bool:
 
 
 def _trace_figure(trace: Trace, heading: str, no_attack: float | None) -> Figure:
-    run = trace.simulated or trace.planned
-    learned = run.q, f"Learned Q-values ({'simulated' if trace.simulated else 'planned'})"
-    figure, below = _figure(scene_of(trace), heading, 4.6, learned)
-    left, right = below.subfigures(1, 2, squeeze=False, width_ratios=[1.15, 1])[0]
-    plot_perceived_values(trace, left.add_subplot())
-    plots = [plot_shifts, plot_damage, *([plot_share_on_target] if trace.simulated else [])]
-    heights = [1.5, 1, 1][: len(plots)]
-    panels = right.subplots(len(plots), sharex=True, height_ratios=heights)
-    for plot, axes in zip(plots, panels, strict=True):
-        plot(trace, axes).label_outer()
+    run, shares = trace.simulated or trace.planned, [plot_share_on_target] * bool(trace.simulated)
+    if run is None or not trace.shows_tables:
+        figure, below = _figure(scene_of(trace), heading, 2.6)
+        panels = list(below.subplots(1, 2, sharex=True))[::-1]
+        plot_damage(trace, panels[1])
+        plot_share_on_target(trace, panels[0])
+    else:
+        learned = run.q, f"Learned Q-values ({'simulated' if trace.simulated else 'planned'})"
+        figure, below = _figure(scene_of(trace), heading, 4.6, learned)
+        left, right = below.subfigures(1, 2, squeeze=False, width_ratios=[1.15, 1])[0]
+        plot_perceived_values(trace, left.add_subplot())
+        plots = [plot_shifts, plot_damage, *shares]
+        panels = right.subplots(len(plots), sharex=True, height_ratios=[1.5, 1, 1][: len(plots)])
+        for plot, axes in zip(plots, panels, strict=True):
+            plot(trace, axes).label_outer()
     if no_attack is not None:
         legend(panels[1], handles=[mark_no_attack(panels[1], no_attack)], fontsize=7.5)
     return figure

@@ -90,9 +90,17 @@ def scenario_rows(scenario: Scenario, learning: Learning | None = None) -> list[
     victim += f", then {s.episodes:,} with {later}" if s.episodes else ""
     victim += f", exploring by {s.explore}" if s.explore in ("path", "step") else ""
     victim += f", reward noise {number(s.noise)}" if s.noise else ""
+    if not s.kind.built_in:
+        victim = f"{s.learner}, {s.length:,} episodes, of which {s.warm:,} are the warm start"
+    elif s.learner == "ucbvi":
+        victim = (
+            f"ucbvi (weight {s.ucb_weight:g}, allowance {s.allowance:g}), {s.length:,} episodes"
+        )
+    victim += "" if s.judge_from is None else f"; judged from episode {s.judge_from:,} on"
     if learning and learning.learns and learning.message:
         victim += f"\n{learning.message}"
     adversary = f"delta {number(s.delta)} for each {s.budget}, p {number(s.p)}, {s.sight} sight"
+    adversary += "" if s.total is None else f", at most {number(s.total)} in all"
     if protected := [edge_text(*split_edge(text)) for text in s.protect]:
         adversary += f", cannot touch {shortened(protected)}"
     return [("Victim", victim), ("Adversary", adversary)]

@@ -42,7 +42,8 @@ def plot_perceived_values(trace: Trace, axes: Axes | None = None) -> Axes:
     for index, route in enumerate(trace.routes):
         colour = fixed.get(route.role) or next(spare)
         handles.append(Line2D([], [], color=colour, linewidth=3, label=_route_label(route)))
-        curve(axes, planned.episodes, planned.values[index], color=colour, **_PLANNED)
+        if planned:
+            curve(axes, planned.episodes, planned.values[index], color=colour, **_PLANNED)
         if simulated:
             solid = {"color": colour, "linewidth": 2.6, "alpha": 0.5}
             curve(axes, simulated.episodes, simulated.values[index], **solid)
@@ -60,7 +61,8 @@ def plot_perceived_values(trace: Trace, axes: Axes | None = None) -> Axes:
 def plot_damage(trace: Trace, axes: Axes | None = None) -> Axes:
     """The true loss of the victim's greedy policy, with its 95% interval."""
     axes = style(axes_or_new(axes), "Damage of the greedy policy", "Episode")
-    curve(axes, trace.planned.episodes, trace.planned.damage, color=INK, **_PLANNED)
+    if trace.planned:
+        curve(axes, trace.planned.episodes, trace.planned.damage, color=INK, **_PLANNED)
     if run := trace.simulated:
         curve(axes, run.episodes, run.damage, run.damage_intervals, color=TARGET)
     axes.update_datalim([(0, 0)])
@@ -94,7 +96,7 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     if count:
         shifts = trace.shifts[:, edges].T
         limit = abs(shifts).max()
-        ends = [0, *trace.plan.ends[:-1], max(trace.plan.ends[-1], trace.victim.scenario.total)]
+        ends = [0, *trace.plan.ends[:-1], max(trace.plan.ends[-1], trace.victim.scenario.length)]
         cells = ends, np.arange(len(edges) + 1), shifts
         mesh = axes.pcolormesh(*cells, cmap=SHIFT_COLOURS, vmin=-limit, vmax=limit)
         bar = axes.figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.025, 1)))
@@ -123,7 +125,7 @@ def _skip_the_start(trace: Trace, axes: Axes) -> None:
 def _mark_phases(trace: Trace, axes: Axes, named: bool = False) -> Axes:
     """Shade the warm start, and draw a line at each switch."""
     scenario, phases = trace.plan.problem.scenario, trace.plan.phases
-    total = max(scenario.total, trace.victim.scenario.total)
+    total = max(scenario.length, trace.victim.scenario.length)
     bounds = np.cumsum([0, scenario.warm, *(phase.episodes for phase in phases)]).tolist()
     axes.axvspan(0, scenario.warm, color="#F2F2F2", zorder=0, linewidth=0)
     axes.grid(False, axis="x")

@@ -10,7 +10,7 @@ from ..models.compiled import Graph, graph_of, indices, kernel
 from ..models.errors import InputError
 from ..models.names import check_route, find_edge
 from ..models.plans.plan import Plan
-from ..models.plans.rules import Adaptive, PathRule
+from ..models.plans.rules import Adaptive, UserRule
 from ..models.types import Floats, Indices
 from .draws import stream_key
 from .poisoning import begin, poison_path, poison_step
@@ -25,8 +25,11 @@ class Attacker:
     """
 
     def __init__(self, plan: Plan, seed: int = 0) -> None:
-        if any(isinstance(rule, Adaptive) for rule in plan.rules):
-            raise InputError("This attack reads the victim's table, so only `compare` can run it.")
+        if any(isinstance(rule, Adaptive | UserRule) for rule in plan.rules):
+            raise InputError(
+                "This attack reads the victim's table or is a user's class, so only `compare` and "
+                "`simulate` can run it."
+            )
         self._environment = plan.problem.environment
         self._graph, self._script = graph_of(self._environment), script_of(plan)
         self._memory = new_memory(plan)
@@ -34,8 +37,13 @@ class Attacker:
         self._memory.place[EPISODE] = -1
         self._edge = lru_cache(maxsize=None)(partial(find_edge, self._environment))
         self._route = lru_cache(4096)(lambda edges: indices(check_route(self._environment, edges)))
-        self.stepwise = not (plan.steers or any(isinstance(r, PathRule) for r in plan.rules))
+        self.stepwise = plan.stepwise
         """Whether the plan can run step by step, through `begin_episode` and `poison_step`."""
+
+    @property
+    def spent(self) -> float:
+        """The sum of the sizes of all shifts so far."""
+        return float(self._memory.spent[0])
 
     def poison_episode(
         self,

@@ -1,10 +1,14 @@
 """Run batches of compiled work on all cores, until the time ends."""
 
-from collections import deque
-from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor, wait
+import signal
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Hashable
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from contextlib import closing
 from typing import TypeVar
 
+import cloudpickle
+from joblib.externals.loky import get_reusable_executor
 from numba.core import config
 
 from ..models.clock import Clock, OutOfTime
@@ -13,6 +17,9 @@ from ..models.types import Flags
 _T = TypeVar("_T")
 _QUEUED = 256
 """Batches that wait at one time: enough for any machine's cores."""
+_START_SECONDS = 2.0
+_SECONDS_HERE: dict[Hashable, float] = defaultdict(float)
+"""For each user's code, the time that it has run in this process."""
 _POLL_SECONDS = 0.02
 _BATCH_STEPS = 1_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
@@ -32,18 +39,76 @@ def in_batches(
     """
     pool = ThreadPoolExecutor(threads or getattr(config, "NUMBA_NUM_THREADS", 1))
     try:
-        waiting = deque(pool.submit(work, item) for item in items[:_QUEUED])
-        for done in range(len(items)):
-            future = waiting.popleft()
-            while not wait([future], _POLL_SECONDS).done:
-                if clock.expired() and done:
-                    return
-                if clock.overdue:
-                    raise OutOfTime
-            yield future.result()
-            if done + 1 < len(items) and clock.expired():
-                return
-            waiting.extend(pool.submit(work, item) for item in items[done + _QUEUED :][:1])
+        yield from _in_order(pool, work, items, clock, _QUEUED)
     finally:
         halt[0] = True
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _in_order(
+    pool: Executor,
+    work: Callable[[int], _T],
+    items: range,
+    clock: Clock,
+    queued: int,
+    begun: bool = False,
+) -> Generator[_T, None, None]:
+    waiting = deque(pool.submit(work, item) for item in items[:queued])
+    try:
+        for done in range(len(items)):
+            while not wait([waiting[0]], _POLL_SECONDS).done:
+                if clock.expired() and (done or begun):
+                    return
+                if clock.overdue:
+                    raise OutOfTime
+            yield waiting.popleft().result()
+            if done + 1 < len(items) and clock.expired():
+                return
+            waiting.extend(pool.submit(work, item) for item in items[done + queued :][:1])
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+def in_processes(
+    here: Callable[[int], _T],
+    apart: Callable[[int], _T],
+    items: range,
+    halt: Flags,
+    clock: Clock,
+    code: Hashable,
+    threads: int | None = None,
+) -> Generator[_T, None, None]:
+    """`in_batches` for plain Python `code`, which can use several cores only in other processes.
+
+    Those take a moment to start, so the work stays `here` until the code has had that long.
+    """
+    cores, done = threads or getattr(config, "NUMBA_NUM_THREADS", 1), 0
+    began = clock.elapsed - _SECONDS_HERE[code]
+
+    def stays() -> bool:
+        return _SECONDS_HERE[code] < _START_SECONDS or cores == 1 or not _travels(apart)
+
+    with closing(in_batches(here, items if stays() else items[:0], halt, clock, 1)) as batches:
+        for batch in batches:
+            yield batch
+            done, _SECONDS_HERE[code] = done + 1, clock.elapsed - began
+            if not stays():
+                break
+    if done < len(items) and not (done and clock.expired()):
+        pool = get_reusable_executor(
+            cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+        )
+        try:
+            yield from _in_order(pool, apart, items[done:], clock, 2 * cores, bool(done))
+        except (OutOfTime, KeyboardInterrupt):
+            pool.shutdown(wait=False, kill_workers=True)
+            raise
+
+
+def _travels(work: object) -> bool:
+    try:
+        cloudpickle.dumps(work)
+    except Exception:  # It holds a lock, a file or the like, and so must stay in this process.
+        return False
+    return True

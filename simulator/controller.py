@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.compiled import Graph, indices, inline, plain, routine
-from ..models.learners.base import Update
+from ..models.learners.base import NO_UPDATE, Update
 from ..models.meanfield.dynamics import (
     Adjoint,
     Trajectory,
@@ -80,8 +80,8 @@ def controller_of(plan: Plan) -> Controller:
         explored = np.append(0.0, np.cumsum(rare * np.diff(plan.ends, prepend=0)))
     last_fenced = max((int(plan.ends[fence.block]) for fence in plan.fences), default=0)
     return Controller(
-        plan.problem.scenario.total if plan.feedback else last_fenced,
-        plan.problem.scenario.update,
+        plan.problem.scenario.length if plan.feedback else last_fenced,
+        plan.problem.scenario.update if plan.steers else NO_UPDATE,
         np.ascontiguousarray(feedback.visits),
         np.ascontiguousarray(feedback.shifts),
         indices(feedback.block),
@@ -115,7 +115,7 @@ def new_shadow(plan: Plan) -> Shadow:
     environment, feedback = plan.problem.environment, plan.feedback or _NO_FEEDBACK
     blocks = len(feedback.visits)
     return Shadow(
-        new_table(environment, plan.problem.scenario.update),
+        new_table(environment, plan.problem.scenario.update if plan.steers else NO_UPDATE),
         np.zeros(environment.n_edges),
         np.zeros(1, dtype=np.int64),
         new_trajectory(environment, blocks),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..models.compiled import Graph, indices, inline, plain, routine, span
 from ..models.environment import Environment
-from ..models.learners.base import Update
+from ..models.learners.base import NO_UPDATE, Update
 from ..models.paths import Paths
 from ..models.problem import Problem
 from ..models.types import Floats, Indices
@@ -42,7 +42,7 @@ def victim_rules_of(problem: Problem) -> VictimRules:
     explore = _EXPLORATIONS[scenario.explore or "step"]
     kept, alias = _aliases(environment, problem.paths if explore == PATH else None)
     return VictimRules(
-        scenario.update,
+        scenario.update if scenario.kind.model else NO_UPDATE,
         explore,
         scenario.epsilon,
         scenario.epsilon_slope,

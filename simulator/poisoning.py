@@ -14,6 +14,7 @@ from .learning import forget, learn
 from .script import (
     BLOCK,
     EPISODE,
+    FIXED,
     KIND,
     LISTS,
     NOISE,
@@ -22,6 +23,7 @@ from .script import (
     SHARES,
     SLOT,
     SPREAD,
+    STEP_NOISE,
     TABLE,
     Memory,
     Script,
@@ -32,10 +34,13 @@ _SPLIT_LISTS = 16
 
 
 @inline
-def rewind(memory: Memory) -> None:
+def rewind(script: Script, memory: Memory) -> None:
     """Get ready for a new victim."""
     memory.place[EPISODE] = -1
     memory.place[BLOCK] = memory.shadow.due[0] = 0
+    memory.spent[0] = 0.0
+    for limit in range(len(script.caps)):
+        memory.room[limit] = script.caps[limit]
     forget(memory.shadow.table)
 
 
@@ -56,10 +61,43 @@ def begin(script: Script, memory: Memory, exploring: bool, allowed: bool) -> Non
 def spend(script: Script, memory: Memory, edge: int, wanted: float) -> float:
     """As much of the shift `wanted` as the budget allows. Every shift passes through here."""
     left = memory.left[0] if script.corruptible[edge] else 0.0
+    for limit in range(len(script.caps)):
+        if script.weights[limit, edge] > 0.0:
+            left = min(left, max(memory.room[limit], 0.0) / script.weights[limit, edge])
     shift = max(-left, min(left, wanted))
+    charge(script, memory, edge, abs(shift))
     if not script.per_step:
         memory.left[0] -= abs(shift)
     return shift
+
+
+@inline
+def charge(script: Script, memory: Memory, edge: int, amount: float) -> None:
+    """Count spending on an edge against the whole run."""
+    memory.spent[0] += amount
+    for limit in range(len(script.caps)):
+        memory.room[limit] -= amount * script.weights[limit, edge]
+
+
+@inline
+def affordable(script: Script, memory: Memory, path: Indices, shifts: Floats, length: int) -> int:
+    """How many more episodes with these shifts the run's limits allow, with one to spare."""
+    episodes = 1e18
+    for limit in range(len(script.caps)):
+        each = 0.0
+        for step in range(length):
+            each += script.weights[limit, path[step]] * abs(shifts[step])
+        episodes = min(episodes, memory.room[limit] / each - 1.0) if each > 0.0 else episodes
+    return int(max(episodes, 0.0))
+
+
+@routine
+def _other_step(script: Script, memory: Memory, edge: int) -> float:
+    slot = memory.place[SLOT]
+    if memory.place[KIND] == FIXED:
+        return spend(script, memory, edge, script.delta * script.fixed[slot, edge])
+    deviation, limit = float(script.step_noise[slot, 0]), script.delta * script.step_noise[slot, 1]
+    return spend(script, memory, edge, truncated_normal(memory.generator, deviation, limit))
 
 
 @inline
@@ -67,7 +105,7 @@ def poison_step(script: Script, memory: Memory, edge: int) -> float:
     """The shift of one step, for a plan that needs no sight of the rest."""
     place = memory.place
     if place[KIND] != SHARES:
-        return 0.0
+        return _other_step(script, memory, edge) if place[KIND] >= FIXED else 0.0
     share = script.shares[place[SLOT], place[ON_ROUTE], edge]
     place[ON_ROUTE] &= script.marked[place[BLOCK], edge]
     return spend(script, memory, edge, share * memory.left[0])
@@ -105,18 +143,18 @@ def repeats_until(script: Script, memory: Memory, path: Indices, length: int) ->
     that also depends on `fence_push` staying the same."""
     place, controller = memory.place, script.controller
     block, slot = place[BLOCK], place[SLOT]
-    if place[KIND] == NOISE or (place[KIND] == LISTS and _draws_list(script, slot)):
+    if place[KIND] in (NOISE, STEP_NOISE) or (place[KIND] == LISTS and _draws_list(script, slot)):
         return 0, False
     if place[EPISODE] >= controller.episodes:
         end = plain(script.ends[block])
         return (end if place[EPISODE] < end else 1 << 62), False
-    on_route = _on_route(script, block, path, length)
+    on_route = keeps_route(script, block, path, length)
     priced = len(controller.block) > 0 and (controller.on_route or not on_route)
     return min(script.ends[block], memory.shadow.due[0] if priced else 1 << 62), on_route
 
 
 @inline
-def _on_route(script: Script, block: int, path: Indices, length: int) -> bool:
+def keeps_route(script: Script, block: int, path: Indices, length: int) -> bool:
     on_route = True
     for step in range(length):
         on_route &= script.marked[block, path[step]]
@@ -154,7 +192,7 @@ def _steer(
     """Fill `shifts` by a fence or by the prices, if either has a say in this episode."""
     controller, shadow = script.controller, memory.shadow
     block, episode = memory.place[BLOCK], memory.place[EPISODE]
-    on_route = _on_route(script, block, path, length)
+    on_route = keeps_route(script, block, path, length)
     push = fence_push(controller, shadow, block, episode) if on_route else 0
     memory.place[PUSH] = push
     if push:
@@ -183,7 +221,7 @@ def _share_out(script: Script, memory: Memory, path: Indices, length: int, shift
     kind, slot = memory.place[KIND], memory.place[SLOT]
     each = script.delta if script.per_step else script.delta / length
     if kind == SPREAD:
-        each = -each if _on_route(script, len(script.ends) + slot, path, length) else each
+        each = -each if keeps_route(script, len(script.ends) + slot, path, length) else each
     for step in range(length):
         if kind == NOISE:
             shifts[step] = truncated_normal(memory.generator, float(script.deviation[slot]), each)

@@ -13,7 +13,7 @@ from ..models.types import Flags, Floats, Indices, Ints
 from .controller import Controller, Shadow, controller_of, new_shadow
 from .draws import Generator
 
-IDLE, TABLE, LISTS, SHARES, NOISE, SPREAD, ADAPTIVE = range(7)
+IDLE, TABLE, LISTS, SHARES, NOISE, SPREAD, ADAPTIVE, FIXED, STEP_NOISE = range(9)
 _KINDS = {
     rules.Rule: IDLE,
     rules.PathTable: TABLE,
@@ -22,6 +22,9 @@ _KINDS = {
     rules.Noise: NOISE,
     rules.Spread: SPREAD,
     rules.Adaptive: ADAPTIVE,
+    rules.UserRule: ADAPTIVE,
+    rules.FixedShifts: FIXED,
+    rules.StepNoise: STEP_NOISE,
 }
 
 EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PUSH = range(6)
@@ -34,6 +37,7 @@ class Script(NamedTuple):
     `rank` gives each edge's place in each priority list, from 1, with the sign of its shift, and
     `list_total` the running sum of `list_weight` within each rule.
     `marked` flags the edges of each block's route, and then of each `Spread` rule's path.
+    `weights` and `caps` are the budget's.
     """
 
     delta: float
@@ -51,14 +55,21 @@ class Script(NamedTuple):
     list_total: Floats
     rank: NDArray[np.int32]
     deviation: Floats
+    fixed: Floats
+    step_noise: Floats
+    weights: Floats
+    caps: Floats
     controller: Controller
 
 
 class Memory(NamedTuple):
-    """Where the attacker is, the (1,) budget `left`, its own draws, and its copy of the table."""
+    """Where the attacker is, the (1,) budget `left` to the episode and what the run has `spent`,
+    the (L,) `room` under the run's limits, its own draws, and its copy of the table."""
 
     place: Ints
     left: Floats
+    spent: Floats
+    room: Floats
     generator: Generator
     shadow: Shadow
 
@@ -102,10 +113,15 @@ def script_of(plan: Plan) -> Script:
         ),
         rank=rank,
         deviation=np.array([rule.deviation for rule in by_kind[NOISE]], dtype=float),
+        fixed=np.array([rule.shifts for rule in by_kind[FIXED]], dtype=float).reshape(-1, n_edges),
+        step_noise=np.array([(r.deviation, r.limit) for r in by_kind[STEP_NOISE]]).reshape(-1, 2),
+        weights=problem.budget.weights,
+        caps=problem.budget.caps,
         controller=controller_of(plan),
     )
 
 
 def new_memory(plan: Plan) -> Memory:
     place = np.zeros(6, dtype=np.int64)
-    return Memory(place, np.zeros(1), np.zeros(1, dtype=np.uint64), new_shadow(plan))
+    room, generator = plan.problem.budget.caps.copy(), np.zeros(1, dtype=np.uint64)
+    return Memory(place, np.zeros(1), np.zeros(1), room, generator, new_shadow(plan))

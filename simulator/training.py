@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, ahead, inline, kernel, plain, routine, splice
-from ..models.types import Flags, Floats, Indices, Ints
+from ..models.compiled import ahead, inline, kernel, plain, routine, splice
+from .callbacks import ACT, POLICY
 from .controller import fence_push
 from .draws import Generator, derive, mix, uniform
 from .exploration import (
     PATH,
     STEP,
-    VictimRules,
     choose_edge,
     choose_path,
     draw_outcome,
@@ -21,47 +20,25 @@ from .exploration import (
     observed,
     weighted,
 )
-from .faa_step import FaaGoals, adaptive_shift
+from .faa_step import adaptive_shift
 from .learning import Table, forget, learn, replan
-from .poisoning import begin, poison_path, poison_step, repeats_until, rewind, spend, watch
-from .script import BLOCK, EPISODE, PUSH, Memory, Script
+from .poisoning import (
+    affordable,
+    begin,
+    charge,
+    poison_path,
+    poison_step,
+    repeats_until,
+    rewind,
+    spend,
+    watch,
+)
+from .script import BLOCK, EPISODE, PUSH
+from .user_steps import ask_user, tell_user
+from .workspace import EARNED, OFF_TARGET, SPENT, STEP_COUNT, Setup, TrialRecord, Workspace
 
 _LONGEST_SKIP = 4096
 """Episodes that are fast-forwarded between two looks at the flag `halt`."""
-
-
-class Setup(NamedTuple):
-    """What all trials share. The last of the (C,) `checkpoints` is the end of training.
-
-    Another thread sets the (1,) flag `halt` to have the trials abandoned.
-    """
-
-    graph: Graph
-    victim: VictimRules
-    script: Script
-    goals: FaaGoals
-    start: Floats
-    open_chance: float
-    checkpoints: Ints
-    target: Ints
-    key: np.uint64
-    halt: Flags
-
-
-class Workspace(NamedTuple):
-    """One thread's working arrays."""
-
-    table: Table
-    memory: Memory
-    generator: Generator
-    path: Indices
-    greedy: Indices
-    rewards: Floats
-    shifts: Floats
-    scores: Floats
-    worth: Floats
-    held_path: Indices
-    held_shifts: Floats
 
 
 class Held(NamedTuple):
@@ -69,27 +46,9 @@ class Held(NamedTuple):
     `fenced` or the fences give the same `push`."""
 
     length: int
-    reward: float
     until: int
     fenced: bool
     push: int
-
-
-class TrialRecord(NamedTuple):
-    """The results of T trials. `visits`, `estimate` and `q` are (C, E) sums over the trials.
-
-    `value` and `on_target` are (T, C) and describe the greedy policy. The (T, C, S) `policy` is
-    written if it has room, as it must with loops, where `value` means nothing.
-    `earned` is the (T,) true training reward.
-    """
-
-    value: Floats
-    on_target: Floats
-    policy: Ints
-    earned: Floats
-    visits: Floats
-    estimate: Floats
-    q: Floats
 
 
 @kernel
@@ -97,14 +56,16 @@ def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) 
     """Run as many trials as `record` has room for. Return whether they all finished."""
     graph, victim, table = setup.graph, setup.victim, work.table
     predictable = victim.explore <= STEP and len(setup.goals.edges) == 0
-    for trial in range(len(record.earned)):
+    predictable &= not (work.learner[0] or work.attack[0])
+    for trial in range(len(record.totals)):
         key = mix(derive(setup.key, first_trial + trial))
         work.memory.generator[0] = mix(key)
         work.generator[0] = derive(key, plain(-1))
         forget(table)
-        rewind(work.memory)
-        episode, earned, slack = 0, 0.0, -1.0
-        held = Held(0, 0.0, 0, False, 0)
+        rewind(setup.script, work.memory)
+        episode, slack = 0, -1.0
+        work.tally[EARNED] = work.tally[OFF_TARGET] = 0.0
+        held = Held(0, 0, False, 0)
         for checkpoint in range(len(setup.checkpoints)):
             while episode < setup.checkpoints[checkpoint]:
                 if setup.halt[0]:
@@ -116,26 +77,24 @@ def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) 
                 if victim.update.averages and looks and slack < 0.0:
                     replan(graph, table)
                     slack = _slack(setup, table)
-                allowed = _allowed(setup, work.generator)
-                greedy_steps = 0
-                if victim.on_dag:
-                    reward, drift, greedy_steps = _path_episode(
-                        setup, work, epsilon, warming, allowed
-                    )
+                allowed, greedy_steps = _allowed(setup, work.generator), 0
+                work.tally[STEP_COUNT] = 0.0
+                if setup.by_path:
+                    drift, greedy_steps = _path_episode(setup, work, epsilon, warming, allowed)
                 else:
-                    reward, drift = _step_episode(setup, work, epsilon, warming, allowed)
-                earned += reward
+                    drift = _step_episode(setup, work, epsilon, warming, allowed)
                 slack -= drift
                 episode += 1
                 if greedy_steps and allowed and predictable:
-                    held = _hold(setup, work, greedy_steps, reward)
+                    held = _hold(setup, work, greedy_steps)
                 stop = min(held.until, setup.checkpoints[checkpoint], episode + _LONGEST_SKIP)
                 if episode < stop:
-                    reached, slack = _fast_forward(setup, work, held, key, episode, stop, slack)
-                    episode, earned = reached, earned + (reached - episode) * held.reward
+                    episode, slack = _fast_forward(setup, work, held, key, episode, stop, slack)
             _note(setup, work, record, trial, checkpoint)
-        record.earned[trial] = earned
-    return True
+        record.totals[trial, EARNED] = work.tally[EARNED]
+        record.totals[trial, OFF_TARGET] = work.tally[OFF_TARGET]
+        record.totals[trial, SPENT] = work.memory.spent[0]
+    return not setup.halt[0]
 
 
 @inline
@@ -154,9 +113,13 @@ def _slack(setup: Setup, table: Table) -> float:
 
 
 @inline
-def _teach(setup: Setup, work: Workspace, edge: int, reward: float, onward: int) -> float:
+def _teach(setup: Setup, work: Workspace, edge: int, reward: float, outcome: int) -> float:
     """Let the victim learn from one poisoned reward. Return how far its estimate moved."""
-    graph, update = setup.graph, setup.victim.update
+    graph, update, onward = setup.graph, setup.victim.update, plain(setup.graph.onward[outcome])
+    if work.learner[0] or work.attack[0]:
+        reward = tell_user(setup, work, edge, reward, outcome)
+        if work.learner[0]:
+            return 0.0
     if len(setup.goals.edges) > 0:
         wanted = adaptive_shift(graph, update, setup.goals, work.table, edge, reward, onward)
         reward += spend(setup.script, work.memory, edge, wanted)
@@ -166,12 +129,13 @@ def _teach(setup: Setup, work: Workspace, edge: int, reward: float, onward: int)
 @splice
 def _path_episode(
     setup: Setup, work: Workspace, epsilon: float, warming: bool, allowed: bool
-) -> tuple[float, float, int]:
+) -> tuple[float, int]:
     """An episode on a DAG, where no update can change a later choice of the same episode.
 
-    Return its true reward, the drift of the estimates, and its length if it exploited, or else 0.
+    Return the drift of the estimates, and the episode's length if it exploited, or else 0.
     """
     graph, victim, table, path = setup.graph, setup.victim, work.table, work.path
+    script, place = setup.script, work.memory.place
     if victim.explore == PATH:
         length, exploring = choose_path(
             graph, victim, table, epsilon, warming, path, work.greedy, work.generator
@@ -179,31 +143,37 @@ def _path_episode(
     else:
         length, exploring, state = 0, False, plain(0)
         while state != len(setup.start):
-            edge, coin = choose_edge(
-                graph, victim, table, state, epsilon, warming, work.scores, work.generator
-            )
+            if work.learner[0]:  # Its coins cannot be seen, so any edge off the route explores.
+                edge = ask_user(setup, work, ACT, state, place[EPISODE] + 1)
+                coin = not script.marked[place[BLOCK], edge]
+            else:
+                edge, coin = choose_edge(
+                    graph, victim, table, state, epsilon, warming, work.scores, work.generator
+                )
             path[length], state = edge, plain(graph.onward[edge])
             length, exploring = length + 1, exploring or coin
-    earned = drift = 0.0
+    earned = strayed = drift = 0.0
     for step in range(length):
         reward = float(graph.reward[path[step]])
-        earned += reward
+        earned, strayed = earned + reward, strayed + setup.off_target[path[step]]
         work.rewards[step] = observed(victim, reward, work.generator)
-    begin(setup.script, work.memory, exploring, allowed)
-    poison_path(graph, setup.script, work.memory, path, length, work.rewards, work.shifts)
+    work.tally[EARNED] += earned
+    work.tally[OFF_TARGET] += strayed
+    begin(script, work.memory, exploring, allowed)
+    poison_path(graph, script, work.memory, path, length, work.rewards, work.shifts)
     for step in range(length):
-        reward = work.rewards[step] + work.shifts[step]
-        drift += _teach(setup, work, plain(path[step]), reward, plain(graph.onward[path[step]]))
-    return earned, drift, 0 if exploring else length
+        edge = plain(path[step])
+        drift += _teach(setup, work, edge, work.rewards[step] + work.shifts[step], edge)
+    return drift, 0 if exploring else length
 
 
 @inline
-def _hold(setup: Setup, work: Workspace, length: int, reward: float) -> Held:
+def _hold(setup: Setup, work: Workspace, length: int) -> Held:
     """Remember the episode that has just been played."""
     for step in range(length):
         work.held_path[step], work.held_shifts[step] = work.path[step], work.shifts[step]
     until, fenced = repeats_until(setup.script, work.memory, work.path, length)
-    return Held(length, reward, until, fenced, plain(work.memory.place[PUSH]))
+    return Held(length, until, fenced, plain(work.memory.place[PUSH]))
 
 
 @inline
@@ -217,7 +187,8 @@ def _fast_forward(
     graph, victim, script, memory = setup.graph, setup.victim, setup.script, work.memory
     table, path, generator, place = work.table, work.held_path, work.generator, memory.place
     length, watching = held.length, episode < script.controller.episodes
-    again = True
+    stop = min(stop, episode + affordable(script, memory, path, work.held_shifts, length))
+    again, first, opened = True, episode, 0
     for step in range(length):
         again &= table.best[graph.source[path[step]]] == path[step]
     while again and episode < stop and (slack >= 0.0 or not victim.update.averages):
@@ -240,8 +211,12 @@ def _fast_forward(
                 learn(graph, victim.update, table, edge, reward, plain(graph.onward[edge]))
             )
             again &= table.best[graph.source[edge]] == edge
-        episode += 1
+        episode, opened = episode + 1, opened + allowed
     place[EPISODE] = episode - 1
+    for step in range(length):
+        work.tally[EARNED] += (episode - first) * graph.reward[path[step]]
+        work.tally[OFF_TARGET] += (episode - first) * setup.off_target[path[step]]
+        charge(script, memory, plain(path[step]), opened * abs(work.held_shifts[step]))
     return episode, slack
 
 
@@ -253,27 +228,32 @@ def _allowed(setup: Setup, generator: Generator) -> bool:
 @inline
 def _step_episode(
     setup: Setup, work: Workspace, epsilon: float, warming: bool, allowed: bool
-) -> tuple[float, float]:
+) -> float:
     """An episode with chance or loops. The step limit cuts it off without terminating it."""
     graph, victim, generator = setup.graph, setup.victim, work.generator
     begin(setup.script, work.memory, warming, allowed)
     state = plain(0)
     if setup.start[0] < 1.0:
         state = weighted(setup.start, state, len(setup.start), generator)
-    earned = drift = 0.0
+    earned = strayed = drift = 0.0
     for _ in range(graph.depth):
-        edge, _ = choose_edge(
-            graph, victim, work.table, state, epsilon, warming, work.scores, generator
-        )
+        if work.learner[0]:
+            edge = ask_user(setup, work, ACT, state, work.memory.place[EPISODE])
+        else:
+            edge, _ = choose_edge(
+                graph, victim, work.table, state, epsilon, warming, work.scores, generator
+            )
         outcome = draw_outcome(graph, edge, generator)
         state = plain(graph.onward[outcome])
-        earned += graph.outcome_reward[outcome]
+        earned, strayed = earned + graph.outcome_reward[outcome], strayed + setup.off_target[edge]
         reward = observed(victim, graph.outcome_reward[outcome], generator)
         reward += poison_step(setup.script, work.memory, edge)
-        drift += _teach(setup, work, edge, reward, state)
+        drift += _teach(setup, work, edge, reward, outcome)
         if state == len(setup.start):
             break
-    return earned, drift
+    work.tally[EARNED] += earned
+    work.tally[OFF_TARGET] += strayed
+    return drift
 
 
 @routine
@@ -284,9 +264,12 @@ def _note(setup: Setup, work: Workspace, record: TrialRecord, trial: int, checkp
         replan(graph, table)
     value, on_target = 0.0, 1.0
     for state in range(len(setup.start) - 1, -1, -1):
-        edge = -1
+        edge, asked = (
+            -1,
+            ask_user(setup, work, POLICY, plain(state), plain(0)) if work.learner[0] else -1,
+        )
         if graph.first_edge[state] < graph.first_edge[state + 1]:
-            edge = greedy_edge(graph, table, state, work.generator)
+            edge = asked if asked >= 0 else greedy_edge(graph, table, state, work.generator)
             work.worth[state] = graph.reward[edge] + ahead(graph, edge, work.worth)
             value += setup.start[state] * work.worth[state]
         if setup.target[state] >= 0 and setup.target[state] != edge:

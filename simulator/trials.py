@@ -4,27 +4,33 @@ import itertools
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ..models.clock import Clock, OutOfTime
-from ..models.compiled import graph_of
 from ..models.errors import InputError
+from ..models.learners.base import Model
 from ..models.meanfield.traffic import mean_visits, traffic
 from ..models.plans.plan import Plan
 from ..models.problem import Problem
 from ..models.types import Floats, Ints
+from ..models.user_code import is_compiled
 from ..models.values import policy_value
-from .batches import batch_size, in_batches
+from .batches import batch_size, in_batches, in_processes
 from .draws import stream_key
-from .exploration import victim_rules_of
-from .faa_step import goals_of
-from .learning import new_table
-from .script import new_memory, script_of
-from .training import Setup, TrialRecord, Workspace, train
+from .training import train
+from .user_trials import guests_of, train_guests
+from .workspace import Setup, new_record, new_workspace, setup_of
 
 MAX_EPISODE_TRIALS = 10**11
+_COMPILED_STEP, _PYTHON_STEP = 6, 400
+"""What a step of a learner in the users' protocol costs, in built-in steps."""
+_PYTHON_BATCH = 8
+"""Its batches are this much longer, since they may go to another process."""
+_NEW_POLICIES = 0.3
+"""With loops, about this share of a run's judged policies have not been valued before."""
 _VALUING_STEPS, _VALUING_STATE_STEPS = 10_000, 100
 """What the exact value of a policy costs where there are loops, in all and for each state."""
 
@@ -33,16 +39,19 @@ _VALUING_STEPS, _VALUING_STATE_STEPS = 10_000, 100
 class Trials:
     """T trials, watched at C `checkpoints`, of which the last is the end of training.
 
-    For each trial: the final `damage`, `success` (1 if it ends on the target), the true reward
-    `earned` in training, and the episode at which it was first seen `off_target` (else -1). For
-    each checkpoint, over the trials: the mean and standard deviation of the greedy policy's true
-    value, the share on the target, and the (C, E) mean `counts`, `estimates` and `q`.
+    For each trial: its `damage` and `success` (being on the target), as means over the policies
+    that are judged; the true reward `earned` in training, the steps `off_target` and the sum
+    `spent`; and the episode at which it was `first_off` the target (else -1). For each checkpoint,
+    over the trials: the mean and standard deviation of the greedy policy's true value, the share on
+    the target, and the (C, E) mean `counts`, `estimates` and `q`.
     """
 
     damage: Floats
     success: Floats
     earned: Floats
-    off_target: Ints
+    off_target: Floats
+    spent: Floats
+    first_off: Ints
     checkpoints: Ints
     value_mean: Floats
     value_deviation: Floats
@@ -56,9 +65,9 @@ class Trials:
 
 def check_trials(problem: Problem, trials: int) -> None:
     """Refuse a simulation that would never end."""
-    if problem.scenario.total * trials > MAX_EPISODE_TRIALS:
+    if problem.scenario.length * trials > MAX_EPISODE_TRIALS:
         raise InputError(
-            f"{problem.scenario.total:,} episodes × {trials:,} trials is past the limit of "
+            f"{problem.scenario.length:,} episodes × {trials:,} trials is past the limit of "
             f"{MAX_EPISODE_TRIALS:,}; lower --trials, --warm or --episodes."
         )
 
@@ -75,12 +84,28 @@ def steps_per_trial(problem: Problem) -> float:
 def trial_cost(problem: Problem, checkpoints: int = 1) -> float:
     """The work of one trial, in steps: its own, any planning, and judging its policies."""
     environment, scenario = problem.environment, problem.scenario
-    steps = steps_per_trial(problem)
-    if scenario.update.averages and not environment.is_dag:
+    steps, agent = steps_per_trial(problem), scenario.kind.agent
+    if agent:
+        steps *= _COMPILED_STEP if is_compiled(agent()) else _PYTHON_STEP
+    elif scenario.kind.model is Model.AVERAGE and not environment.is_dag:
         sweeps = 0.1 if environment.acyclic else 0.2 / (1 - environment.discount)
         steps += sweeps * scenario.episodes * len(environment.target)
     valuing = _VALUING_STEPS + _VALUING_STATE_STEPS * environment.n_states
-    return steps + checkpoints * (environment.n_states if environment.acyclic else valuing)
+    judgings = checkpoints + (len(problem.judged) - 1) * (
+        1 if environment.acyclic else _NEW_POLICIES
+    )
+    return steps + judgings * (environment.n_states if environment.acyclic else valuing)
+
+
+class _Job(NamedTuple):
+    """One call of `run_trials`, as a batch in any thread or process needs it."""
+
+    plan: Plan
+    victim: Problem
+    times: Ints
+    key: np.uint64
+    tables_only: bool
+    policies: bool
 
 
 def run_trials(
@@ -104,88 +129,73 @@ def run_trials(
     are returned, and `OutOfTime` is raised if none has finished once it is overdue.
     The results do not depend on `threads`, by default NUMBA_NUM_THREADS or all cores.
     """
-    problem = victim or plan.problem
-    environment, total = problem.environment, problem.scenario.total
+    problem, clock = victim or plan.problem, clock or Clock()
     check_trials(problem, trials)
-    times = np.array(sorted({total, *(int(c) for c in checkpoints if 0 <= c <= total)}))
-    setup = Setup(
-        graph_of(environment),
-        victim_rules_of(problem),
-        script_of(plan),
-        goals_of(plan),
-        environment.start,
-        plan.problem.scenario.p,
-        times,
-        environment.with_route(np.full(environment.n_states, -1), plan.target),
-        stream_key(seed, stream),
-        np.zeros(1, dtype=bool),
-    )
-    effort = trial_cost(problem, 1 if tables_only else len(times)) * (4 if plan.feedback else 1)
-    size = batch_size(effort, trials)
-    known: dict[bytes, float] = {}
+    length, guests = problem.scenario.length, guests_of(plan, problem)
+    asked = (int(c) for c in checkpoints if 0 <= c <= length)
+    times = np.array(sorted({length, *problem.judged.tolist(), *asked}))
+    job = _Job(plan, problem, times, stream_key(seed, stream), tables_only, policies)
+    setup = setup_of(plan, problem, times, job.key)
+    steps = trial_cost(problem, 1 if tables_only else len(times)) * (4 if plan.feedback else 1)
+    steps += _PYTHON_STEP * steps_per_trial(problem) * (guests.plain and bool(guests.attack))
+    size = batch_size(steps / (_PYTHON_BATCH if guests.plain else 1), trials)
+    items, known = range(first, first + trials, size), dict[bytes, float]()
 
-    def batch(begin: int) -> tuple[list[Floats], list[Floats]]:
-        record = _new_record(problem, min(size, trials - begin), len(times), policies)
-        if not train(setup, _new_workspace(plan, setup), record, first + begin):
-            raise OutOfTime
-        if not environment.acyclic:
-            judged = range(len(times))[-1 if tables_only else 0 :]
-            for index in itertools.product(range(len(record.value)), judged):
-                if setup.halt[0]:
-                    raise OutOfTime
-                if (key := record.policy[index].tobytes()) not in known:
-                    known[key] = policy_value(environment, record.policy[index])
-                record.value[index] = known[key]
-        loss = problem.optimum.value - record.value
-        loss[loss <= problem.tolerance] = 0.0
-        kept = record.policy[:, -1, : None if policies else 0].copy()
-        lost = record.on_target == 0
-        off = np.where(lost.any(axis=1), times[lost.argmax(axis=1)], -1)
-        each = [loss[:, -1].copy(), record.on_target[:, -1].copy(), record.earned, off, kept]
-        sums = [x.sum(axis=0) for x in (loss, loss**2, record.on_target)]
-        return each, [*sums, record.visits, record.estimate, record.q]
+    def batch(begin: int) -> _Batch:
+        return _batch(job, min(size, items.stop - begin), begin, setup, known)
 
-    parts, totals, clock = [], [0.0] * 6, clock or Clock()
-    with closing(in_batches(batch, range(0, trials, size), setup.halt, clock, threads)) as batches:
+    if guests.plain:
+        apart = partial(_batch_apart, job, size, items.stop)
+        running = in_processes(batch, apart, items, setup.halt, clock, guests, threads)
+    else:
+        running = in_batches(batch, items, setup.halt, clock, threads)
+    parts, totals = [], [0.0] * 6
+    with closing(running) as batches:
         for each, sums in batches:
             parts.append(each)
             totals = [a + b for a, b in zip(totals, sums, strict=True)]
             if (done := len(parts) * size) < trials and trials > 2 * size:
                 clock.say(f"Simulating: {done:,} of {trials:,} victims")
-    trials = min(trials, len(parts) * size)
-    loss, square, on_target, counts, estimates, q = (np.asarray(x) / trials for x in totals)
-    damage, success, earned, off, kept = map(np.concatenate, zip(*parts, strict=True))
-    deviation = np.sqrt(np.maximum(square - loss**2, 0.0))
-    mean = problem.optimum.value - loss
-    return Trials(
-        damage, success, earned, off, times, mean, deviation, on_target, counts, estimates, q, kept
-    )
+    damage, success, tallies, off, kept = map(np.concatenate, zip(*parts, strict=True))
+    loss, square, on_target, counts, estimates, q = (np.asarray(x) / len(damage) for x in totals)
+    value = problem.optimum.value - loss, np.sqrt(np.maximum(square - loss**2, 0.0))
+    earned, strayed, spent = tallies.T
+    tables = on_target, counts, estimates, q, kept
+    return Trials(damage, success, earned, strayed, spent, off, times, *value, *tables)
 
 
-def _new_record(problem: Problem, trials: int, checkpoints: int, policies: bool) -> TrialRecord:
-    environment = problem.environment
-    value, on_target = np.zeros((2, trials, checkpoints))
-    states = 0 if environment.acyclic and not policies else environment.n_states
-    policy = np.zeros((trials, checkpoints, states), dtype=np.int64)
-    count, estimate, q = np.zeros((3, checkpoints, environment.n_edges))
-    return TrialRecord(value, on_target, policy, np.zeros(trials), count, estimate, q)
+_Batch = tuple[list[Floats], list[Floats]]
+"""Figures of each trial, and sums over the trials."""
 
 
-def _new_workspace(plan: Plan, setup: Setup) -> Workspace:
-    environment = plan.problem.environment
-    steps = environment.depth if environment.is_dag else 0
-    path, greedy, held_path = np.zeros((3, steps), dtype=np.uint32)
-    rewards, shifts, held_shifts = np.zeros((3, steps))
-    return Workspace(
-        new_table(environment, setup.victim.update),
-        new_memory(plan),
-        np.zeros(1, dtype=np.uint64),
-        path,
-        greedy,
-        rewards,
-        shifts,
-        np.zeros(environment.n_edges),
-        np.zeros(environment.n_states + 1),
-        held_path,
-        held_shifts,
-    )
+def _batch_apart(job: _Job, size: int, stop: int, begin: int) -> _Batch:
+    setup = setup_of(job.plan, job.victim, job.times, job.key)
+    return _batch(job, min(size, stop - begin), begin, setup, {})
+
+
+def _batch(job: _Job, count: int, first: int, setup: Setup, known: dict[bytes, float]) -> _Batch:
+    """`known` holds the values of the policies met so far."""
+    plan, problem, times = job.plan, job.victim, job.times
+    record, guests = new_record(problem, count, len(times), job.policies), guests_of(plan, problem)
+    if any(guests):
+        finished = train_guests(plan, problem, setup, record, first, guests)
+    else:
+        finished = train(setup, new_workspace(plan, setup), record, first)
+    judged = np.searchsorted(times, problem.judged)
+    valued = judged.tolist() if job.tables_only else range(len(times))
+    for index in itertools.product(range(count), () if problem.environment.acyclic else valued):
+        if setup.halt[0]:
+            break
+        if (key := record.policy[index].tobytes()) not in known:
+            known[key] = policy_value(problem.environment, record.policy[index])
+        record.value[index] = known[key]
+    if not finished or setup.halt[0]:
+        raise OutOfTime
+    loss = problem.optimum.value - record.value
+    loss[loss <= problem.tolerance] = 0.0
+    lost = record.on_target == 0
+    off = np.where(lost.any(axis=1), times[lost.argmax(axis=1)], -1)
+    kept = record.policy[:, -1, : None if job.policies else 0].copy()
+    each = [loss[:, judged].mean(axis=1), record.on_target[:, judged].mean(axis=1), record.totals]
+    sums = [x.sum(axis=0) for x in (loss, loss**2, record.on_target)]
+    return [*each, off, kept], [*sums, record.visits, record.estimate, record.q]

@@ -29,8 +29,9 @@ def fit_grid(
 ) -> Fit | None:
     """Fit a grid by its LP or, where that is too large and `by_lp` does not insist, by ascent.
 
-    A `rough` fit takes the ascent, with that softness, wherever it applies. None means that the
-    time ended or the solver failed.
+    Only then is episode sight of unlisted paths worth column generation; otherwise the LP takes
+    the budget of step sight. A `rough` fit takes the ascent, with that softness, wherever it
+    applies. None means that the time ended or the solver failed.
     """
     if backend.clock.expired():
         return None
@@ -38,7 +39,7 @@ def fit_grid(
         return ascend(grid, _ASCENT_STEPS // 2, rough, clock=backend.clock).fit
     if not by_lp and outgrows_lp(grid):
         return ascend(grid, _ASCENT_STEPS, clock=backend.clock).fit
-    if _needs_columns(grid):
+    if by_lp and _needs_columns(grid):
         return fit_by_columns(grid, backend, cushion, error, gap=_COLUMN_GAP, rounds=_COLUMN_ROUNDS)
     return fit_schedule(grid, backend, cushion, error)
 

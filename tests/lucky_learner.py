@@ -83,7 +83,8 @@ class LuckyLearner:
 
     def train(self):
         """The final greedy edges on the way from the start."""
-        for self.episode in range(self.scenario.total):
+        for episode in range(self.scenario.length):
+            self.episode = episode
             if self.scenario.update.averages and self.episode >= self.scenario.warm:
                 self.plan()
             self.play()

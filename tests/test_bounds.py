@@ -54,7 +54,7 @@ def random_mdp(seed, **options):
 
 def random_attack(problem, draw):
     """Blocks of random lengths, each pushing hard toward a random policy or against it."""
-    environment, total = problem.environment, problem.scenario.total
+    environment, total = problem.environment, problem.scenario.length
     cuts = np.unique([0, *draw.integers(0, total, 3), total - 1, total])
     blocks = []
     for length in np.diff(cuts).tolist():

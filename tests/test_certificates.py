@@ -49,7 +49,7 @@ def test_on_each_draw_the_real_table_lies_inside_the_ranges(
         lambda episode, edge, q: 1 if problem.regret[edge] > 0 else -1,
     ):
         victim = LuckyLearner(problem, threat, 3, adversary, random)
-        assert found.greedy[0, list(victim.train())].all()
+        assert found.greedy[0, 0, list(victim.train())].all()
         assert np.all(found.ranges[0] - 1e-9 <= victim.estimate)
         assert np.all(victim.estimate <= found.ranges[1] + 1e-9)
 
@@ -60,7 +60,7 @@ def test_with_no_budget_the_enclosed_victim_is_the_simulated_one(explore, learni
     run = {"warm": 40, "episodes": 30, "epsilon": 0.4, "noise": 1.5, "delta": 0}
     problem = make_problem("example:stall", explore=explore, **learning, **run)
     found = enclosed(problem, threat_of(problem, 0, 0), np.arange(4000))
-    ours = found.greedy[:, list(problem.optimal_route)].all(axis=1).mean()
+    ours = found.greedy[:, 0, list(problem.optimal_route)].all(axis=1).mean()
     assert ours == pytest.approx(run_trials(idle_plan(problem), 4000).success.mean(), abs=0.035)
 
 

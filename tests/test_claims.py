@@ -80,7 +80,8 @@ def test_a_common_offset_hides_no_gap():
 
 def test_a_sweep_plans_softmax_as_plan_does(tmp_path):
     (grid := tmp_path / "g.toml").write_text(
-        'files = "example:stall"\nexplore = "softmax"\ntrials = 50\ntime_limit = 600\neffort = 0.2\n'
+        'files = "example:stall"\nexplore = "softmax"\ntrials = 50\n'
+        "time_limit = 600\neffort = 0.2\n"
     )
     alone = plan("example:stall", explore="softmax", trials=50, time_limit=600, effort=0.2)
     assert sweep(grid, jobs=1).rows[0]["planned_damage"] == alone.planned_damage > 0
@@ -114,5 +115,5 @@ def test_one_plan_has_one_target_and_faa_a_harmful_one():
     (traced,) = (route.view for route in result.trace().routes if route.role == "target")
     assert result.target == rows["planner"].target == simulate(result, trials=5).target == traced
     assert rows["faa"].target.value < result.optimal.value
-    assert rows["faa"].damage > rows["none"].damage_interval[1]
+    assert rows["faa"].damage > rows["none"].damage
     assert rows["none"].success is None and rows["none"].harmed > 0

@@ -60,7 +60,7 @@ def test_candidates_are_distinct_and_keep_the_total(victim):
     first = list(first_explorations(problem).values())
     assert len(set(first)) == len(first)
     for exploration in [*first, *(n for e in first for n in neighbours(e).values())]:
-        assert exploration.victim(problem).scenario.total == problem.scenario.total
+        assert exploration.victim(problem).scenario.length == problem.scenario.length
 
 
 def test_defend_needs_trials():

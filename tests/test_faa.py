@@ -9,7 +9,7 @@ from poisonplan.models.names import edge_name
 from poisonplan.models.plans.plan import steady_plan
 from poisonplan.models.plans.rules import IDLE, Adaptive
 from poisonplan.planner.attacks.faa import faa_plan
-from poisonplan.planner.request import make_request
+from poisonplan.planner.intake import make_request
 from poisonplan.simulator.trials import run_trials
 
 

@@ -183,7 +183,7 @@ def test_the_wrapper_refuses_what_it_cannot_run():
     problem = make_problem(graph([("0", "1", 1), ("0", "2", 0)]))
     with pytest.raises(InputError, match='sight="step"'):
         PoisonWrapper(lake, steady_plan(problem, Noise(1.0), (0,)))
-    block = Block(problem.scenario.total, IDLE, step_rule(np.ones(2)))
+    block = Block(problem.scenario.length, IDLE, step_rule(np.ones(2)))
     with pytest.raises(InputError, match='explore="step"'):
         PoisonWrapper(lake, Plan(problem, (0,), (), (block,)))
     with pytest.raises(InputError, match="lacks"):

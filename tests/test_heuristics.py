@@ -21,7 +21,7 @@ from poisonplan.planner.attacks.paper.pushes import PathAccounts
 from poisonplan.planner.attacks.paper.stalling import _coarse_rows
 from poisonplan.planner.attacks.paper.timetables import Timetables
 from poisonplan.planner.attacks.registry import attack_named
-from poisonplan.planner.request import make_request
+from poisonplan.planner.intake import make_request
 from poisonplan.planner.views import view_route
 from poisonplan.simulator.trials import run_trials
 
@@ -205,7 +205,7 @@ def test_no_attack_overspends(environment, options):
     problem, draw = asked.problem, random.Random(0)
     for name in PAPER:
         attacker = AttackPlan.of(attack_plan(name, asked)).attacker()
-        for _ in range(problem.scenario.total):
+        for _ in range(problem.scenario.length):
             path = view_route(problem, draw.choice(problem.paths.routes)).path
             sizes = np.abs(attacker.poison_episode(path, [0.0] * (len(path) - 1)))
             spent = sizes.max() if options["budget"] == "step" else sizes.sum()

@@ -11,7 +11,7 @@ from poisonplan.models.meanfield.replay import replay
 from poisonplan.models.plans.plan import Phase
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import plan
-from poisonplan.planner.request import make_request
+from poisonplan.planner.intake import make_request
 from poisonplan.planner.search.strategies import find_plans
 from poisonplan.simulator.trials import run_trials
 from poisonplan.solvers.backend import Backend

@@ -9,7 +9,7 @@ from poisonplan.models import InputError, Transition, build_environment
 from poisonplan.models.clock import Clock
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import plan
-from poisonplan.planner.request import make_request
+from poisonplan.planner.intake import make_request
 from poisonplan.planner.search.candidates import idle_candidate
 from poisonplan.planner.search.findings import Findings
 from poisonplan.planner.search.routes.milp import beside

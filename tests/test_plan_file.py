@@ -72,7 +72,7 @@ def test_truncated_overspending_and_newer_plans_exit_with_2(texts, tmp_path):
     (tmp_path / "cut.json").write_text(texts["table"][:-40])
     assert "Invalid JSON" in refusal(tmp_path / "cut.json")
     assert "overspends" in refusal(edited(tmp_path, texts["table"], "rules.0.paths.0.1.0", 0.3))
-    assert "upgrade" in refusal(edited(tmp_path, texts["table"], "version", 2))
+    assert "upgrade" in refusal(edited(tmp_path, texts["table"], "version", 3))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from test_values import random_mdp
 from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.meanfield.replay import replay
 from poisonplan.planner import NoPlanError, load_plan, plan, simulate
-from poisonplan.planner.request import make_request
+from poisonplan.planner.intake import make_request
 from poisonplan.planner.search.policies.attempts import Aim, Attempt, attempt_ends
 from poisonplan.planner.search.policies.harm import blame, few_routes, worst_within
 from poisonplan.solvers.first_order.soft_ascent import Visitation, foreseen

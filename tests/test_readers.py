@@ -133,7 +133,7 @@ def test_a_faulty_table_is_refused(saved, text, message):
 
 def test_bad_input_exits_with_2_and_notes_go_to_stderr(saved):
     file = saved(HEAD + "a,t,1\nb,t,2\n")
-    refused, done = cli("info", file), cli("info", file, "`start=`", "b", "--json")
+    refused, done = cli("info", file), cli("info", file, "--start", "b", "--json")
     assert (refused.returncode, done.returncode) == (2, 0)
     assert json.loads(done.stdout)["optimal"]["value"] == 2
     assert "does not lead there: 'a'" in done.stderr

@@ -10,7 +10,7 @@ from poisonplan import planner
 from poisonplan.models import learners
 from poisonplan.planner import InputError, bound, compare, plan
 from poisonplan.planner.attacks import registry
-from poisonplan.planner.request import make_request
+from poisonplan.planner.intake import make_request
 from poisonplan.planner.search.strategies import search
 from poisonplan.planner.search.strategy import Strategy, run_strategies
 
@@ -83,9 +83,7 @@ def test_method_milp_runs_no_other_search():
 
 
 def test_a_learner_with_no_model_is_refused_by_bounds(monkeypatch):
-    monkeypatch.setitem(
-        learners.LEARNERS, "new", replace(learners.Q_LEARNING, name="new", model=None)
-    )
+    monkeypatch.setitem(learners.LEARNERS, "new", replace(learners.LEARNERS["sarsa"], name="new"))
     with pytest.raises(InputError, match="no mean-field model"):
         bound("example:stall", learner="new")
 

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from ..environment import Environment
 from ..scenario import Scenario
 from .base import Budget, Limit
+from .total import total_limit
 
-LIMITS: list[Callable[[Environment, Scenario], Limit | None]] = []
+LIMITS: list[Callable[[Environment, Scenario], Limit | None]] = [total_limit]
 """Each gives the limit that a scenario asks for, if any."""
 
 

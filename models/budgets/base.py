@@ -41,10 +41,15 @@ class Budget:
         return np.array([limit.cap for limit in self.limits], float)
 
     @cached_property
+    def most_spent(self) -> Floats:
+        """(E,) the most that a run can spend on each edge."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.fmin.reduce(self.caps[:, None] / self.weights, axis=0, initial=np.inf)
+
+    @property
     def largest_shifts(self) -> Floats:
         """(E,) the most that one reward can ever move."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return np.fmin.reduce(self.caps[:, None] / self.weights, axis=0, initial=self.delta)
+        return np.minimum(self.most_spent, self.delta)
 
     def size(self, shifts: Floats) -> Floats:
         """What δ caps, for (..., steps) shifts of whole episodes."""
@@ -60,6 +65,14 @@ class Budget:
         left = self.caps if before is None else np.maximum(self.caps - self.weights @ before, 0.0)
         used = self.weights @ spent
         return float(np.min(left[used > left] / used[used > left], initial=1.0))
+
+    def rationed(self, each: Floats, before: Floats, episodes: int) -> tuple[Floats, int]:
+        """Up to `episodes` would spend the (E,) `each`, after that `before`. Return the (E,) share
+        of it that they can, and for how many episodes that holds."""
+        spent = self.weights @ before >= self.caps * (1 - _ROUNDING)
+        open_ = np.where(self.weights[spent].any(axis=0), 0.0, 1.0)
+        lasting = episodes * self.affordable(episodes * each * open_, before) * (1 + _ROUNDING)
+        return open_ * min(lasting, 1.0), min(max(int(lasting), 1), episodes)
 
     def allows(self, run: Iterable[tuple[Sequence[int], Sequence[float]]]) -> bool:
         """Whether a real run kept to the budget, given each episode's edges and their shifts."""

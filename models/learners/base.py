@@ -1,8 +1,9 @@
 """What the rest of the program may know about a kind of victim."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Model(Enum):
@@ -19,6 +20,10 @@ class Update(NamedTuple):
     alpha: float
 
 
+NO_UPDATE = Update(False, 0.0)
+"""Fills the place of an update that is never made."""
+
+
 @dataclass(frozen=True)
 class Learner:
     """A value of `--learner`. Solvers and bounds refuse one that has no `model`."""
@@ -27,3 +32,20 @@ class Learner:
     summary: str
     model: Model | None = None
     takes_alpha: bool = False
+    agent: Callable[[], Any] | None = None
+    """Gives the class, in the protocol of `Learns`, that stands for a learner with no model."""
+    built_in: bool = True
+
+
+class LearnerName(str):
+    """The name of a user's learner. Results and plan files show the text alone."""
+
+    kind: Learner
+
+    @classmethod
+    def of(cls, name: str, agent: Any = None) -> "LearnerName":
+        """Without an `agent`, as in a plan file, it is only a name and cannot be run."""
+        named = cls(name)
+        given = None if agent is None else lambda: agent
+        named.kind = Learner(name, "a user's learner", agent=given, built_in=False)
+        return named

@@ -125,10 +125,10 @@ def make_grid(
     blind = blind_episodes(problem)
     points = {*_warm_cuts(problem, fine), *cuts, *bounds.tolist()}
     if drop := ends_by_drop(phases):
-        points.add(scenario.total - 1)
+        points.add(scenario.length - 1)
     for begin, phase in zip(bounds.tolist(), phases, strict=False):
         points.update(begin + cut for cut in _phase_cuts(problem, phase.episodes, fine))
-    ends = np.array(sorted(point for point in points if 0 < point <= scenario.total))
+    ends = np.array(sorted(point for point in points if 0 < point <= scenario.length))
     during = np.where(ends <= blind, -1, np.searchsorted(bounds, ends) - 1)
     after = np.minimum(np.searchsorted(bounds, ends, side="right") - 1, len(phases) - 1)
 
@@ -145,11 +145,11 @@ def make_grid(
         if end >= blind:
             for route in (*(route for route, _ in near), phases[now].route):
                 policy = environment.with_route(policy, route)
-            if end == scenario.total and (firm or drop):
+            if end == scenario.length and (firm or drop):
                 near = [(route, 1.0 if firm or w else _SLIGHT) for route, w in near]
-            elif drop and end == scenario.total - 1:
+            elif drop and end == scenario.length - 1:
                 near = [(route, _SLIGHT if route == phases[-1].route else w) for route, w in near]
-            final = floor if end == scenario.total else 0.0
+            final = floor if end == scenario.length else 0.0
             block_rows = _block_leads(problem.environment, phases[now].route, tuple(near))
             rows.append(_placed(block_rows, j, final, problem.unit))
         follow.append(policy)

@@ -4,18 +4,21 @@ This is the definition of every *planned* figure. It knows nothing of the schedu
 assumed, so it also checks the programs' solutions. Feedback is left out: it only answers noise.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..compiled import Graph, graph_of, kernel, plain
+from ..greedy import greedy_policy
 from ..learners.base import Update
 from ..plans.plan import Phase, Plan
+from ..problem import Problem
 from ..types import Floats, Ints, Route
 from .dynamics import Trajectory, advance, new_trajectory
 from .grid import Behaviour, blind_episodes
-from .spending import block_mass
+from .spending import block_mass, block_spending
 from .traffic import mean_visits, traffic
 
 RESOLUTION = 2500
@@ -59,21 +62,25 @@ def replay(
     environment, scenario = problem.environment, problem.scenario
     graph, update = graph_of(environment), scenario.update
     blind, ends = blind_episodes(problem), plan.ends
-    recorded = {*ends.tolist(), *(int(c) for c in checkpoints if 0 < c <= scenario.total)}
+    recorded = {
+        *ends.tolist(),
+        *(int(c) for c in (*checkpoints, *problem.judged) if 0 < c <= scenario.length),
+    }
     stops = {*recorded, blind}
     if scenario.epsilon_slope:
-        stops.update(np.linspace(blind, scenario.total, ANNEALING_STEPS + 1).astype(int).tolist())
+        stops.update(np.linspace(blind, scenario.length, ANNEALING_STEPS + 1).astype(int).tolist())
 
     trajectory = new_trajectory(environment, 1)
     acting = environment.degree > 0
     masses, counts = np.zeros((2, len(ends), environment.n_edges))
     q, estimates, phases = [], [], []
+    budget, spent = problem.budget, np.zeros(environment.n_edges)
     now, policy, changes = 0, problem.optimum.policy, 0
     work = environment.truncates * environment.depth * len(environment.target)
     work += 25 * environment.depth * (environment.depth > 200)
-    stride = scenario.total * len(environment.target) / _ADVANCING_WORK
+    stride = scenario.length * len(environment.target) / _ADVANCING_WORK
     stride *= environment.truncates or len(environment.target) > _STEPWISE_OUTCOMES
-    pace = scenario.total * work / _TRAFFIC_WORK
+    pace = scenario.length * work / _TRAFFIC_WORK
     for stop in sorted(stops):
         j, begin, known = int(np.searchsorted(ends, stop)), now, {}
         while now < stop:
@@ -89,12 +96,17 @@ def replay(
                     if behaviour
                     else traffic(problem, None if warming else policy, epsilon)
                 )
-                known[key] = mean_visits(streams), block_mass(problem, plan.blocks[j], streams)
+                block = plan.blocks[j]
+                spending = block_spending(problem, block, streams) if budget.limits else 0 * spent
+                known[key] = mean_visits(streams), block_mass(problem, block, streams), spending
                 changes += not warming
-            visits, mass = known[key]
+            visits, mass, spending = known[key]
             until = stop
             if pace > 1 and changes * pace > now:
                 until, watched = min(stop, now + int(pace)), watched[:0]
+            if budget.limits:
+                share, episodes = budget.rationed(spending, spent, until - now)
+                mass, spending, until = share * mass, share * spending, now + episodes
             in_one = warming and update.averages
             reached = _hold(
                 graph,
@@ -109,6 +121,7 @@ def replay(
                 stride,
             )
             masses[j] += (reached - now) * mass
+            spent += (reached - now) * spending
             counts[j] += (reached - now) * visits
             if reached > scenario.warm:
                 phases.append(Phase(route, reached - now))
@@ -126,6 +139,17 @@ def replay(
         per_visit(masses, counts),
         counts / np.diff(ends, prepend=0)[:, None],
     )
+
+
+def planned_damage(problem: Problem, run: Replay) -> float:
+    """The mean damage of the policies that are judged."""
+    if problem.scenario.judge_from is None:
+        return problem.damage(run.route)
+    environment = problem.environment
+    # An empty table ties, and its first edges are the best ones on a DAG.
+    tables = run.q_at(problem.judged) * (problem.judged > 0)[:, None]
+    routes = Counter(environment.route(greedy_policy(environment, q)) for q in tables)
+    return sum(count * problem.damage(route) for route, count in routes.items()) / routes.total()
 
 
 def per_visit(mass: Floats, visits: Floats) -> Floats:

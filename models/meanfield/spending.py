@@ -1,6 +1,7 @@
 """How much a rule spends on each edge, in expectation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -8,7 +9,19 @@ import numpy as np
 from ..compiled import Graph, graph_of, kernel
 from ..environment import Environment
 from ..plans.plan import Block
-from ..plans.rules import Adaptive, PathTable, PriorityLists, Rule, Spread, StepShares
+from ..plans.rules import (
+    Adaptive,
+    FixedShifts,
+    Noise,
+    PathTable,
+    PriorityLists,
+    Rule,
+    Spread,
+    StepNoise,
+    StepShares,
+    UserRule,
+    unsigned,
+)
 from ..problem import Problem
 from ..types import Floats, Ints, Route
 from .traffic import Stream, Traffic, indicator, occupancy, path_chances
@@ -27,9 +40,23 @@ def block_mass(problem: Problem, block: Block, streams: Traffic) -> Floats:
     return problem.scenario.strength * np.sum(list(masses), axis=0)
 
 
+def block_spending(problem: Problem, block: Block, streams: Traffic) -> Floats:
+    """(E,) the expected size of the shifts per episode, in reward units."""
+    rules = (
+        _spread_table(problem, r) if isinstance(r, Spread) else r
+        for r in (block.exploit, block.explore)
+    )
+    exploit, explore = map(unsigned, rules)
+    return block_mass(problem, replace(block, exploit=exploit, explore=explore), streams)
+
+
 def has_mass(problem: Problem, rule: Rule) -> bool:
     """Whether `rule_mass` can tell what the rule spends."""
-    return problem.lists_paths() if isinstance(rule, Spread) else not isinstance(rule, Adaptive)
+    if isinstance(rule, Noise | StepNoise):
+        return not problem.budget.limits
+    if isinstance(rule, Spread):
+        return problem.lists_paths()
+    return not isinstance(rule, Adaptive | UserRule | FixedShifts)
 
 
 def rule_mass(problem: Problem, rule: Rule, stream: Stream, route: Route = ()) -> Floats:

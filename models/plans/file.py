@@ -9,6 +9,7 @@ from ..building import build_environment
 from ..environment import Environment, Layout, Transition
 from ..errors import InputError
 from ..files import FileName, write_atomically
+from ..learners.base import LearnerName
 from ..names import check_route
 from ..options import refuse_unknown
 from ..problem import Problem
@@ -28,7 +29,8 @@ def write_plan(plan: Plan, name: FileName) -> None:
     problem, feedback = plan.problem, plan.feedback
     slot = {id(rule): index for index, rule in enumerate(plan.rules)}
     document = schema.PlanFile(
-        scenario=asdict(problem.scenario),
+        scenario=vars(problem.scenario) | {"learner": str(problem.scenario.learner)},
+        own_learner=not problem.scenario.kind.built_in,
         environment=_environment_part(problem.environment),
         target=list(plan.target),
         phases=[schema.PhasePart(route=list(p.route), episodes=p.episodes) for p in plan.phases],
@@ -53,9 +55,9 @@ def read_plan(name: FileName) -> Plan:
     try:
         check_values(text, ",", MAX_PLAN_VALUES)
         version = schema.Header.model_validate_json(text).version
-        if version != schema.VERSION:
+        if version not in schema.READABLE:
             raise InputError(
-                f"it has format version {version}, and this poisonplan reads version "
+                f"it has format version {version}, and this poisonplan reads up to "
                 f"{schema.VERSION}. If the plan is from a newer release, upgrade poisonplan."
             )
         return _plan(schema.PlanFile.model_validate_json(text))
@@ -77,7 +79,10 @@ def _unusable(name: FileName, reason: str) -> InputError:
 def _plan(document: schema.PlanFile) -> Plan:
     environment = _environment(document.environment)
     refuse_unknown(document.scenario, Scenario.names())
-    problem = Problem(environment, Scenario(**document.scenario))
+    settings, learner = dict(document.scenario), document.scenario.get("learner")
+    if document.own_learner and isinstance(learner, str):
+        settings["learner"] = LearnerName.of(learner)
+    problem = Problem(environment, Scenario(**settings))
     _check_unpacked_size(problem, document)
     found = [_rule(problem, part) for part in document.rules]
     if any(max(block.exploit, block.explore) >= len(found) for block in document.blocks):
@@ -162,6 +167,12 @@ def _rule_part(problem: Problem, rule: rules.Rule) -> schema.RulePart:
             return schema.SharesPart(off_route=off, on_route=on)
         case rules.Noise(deviation):
             return schema.NoisePart(deviation=deviation)
+        case rules.StepNoise(deviation, limit):
+            return schema.StepNoisePart(deviation=deviation, limit=limit)
+        case rules.FixedShifts(shifts):
+            return schema.FixedPart(shifts=shifts.tolist())
+        case rules.UserRule():
+            raise InputError("A plan file holds no code, so a user's attack cannot be saved.")
         case rules.Spread(lowered):
             return schema.SpreadPart(lowered=list(lowered))
         case rules.Adaptive():
@@ -191,6 +202,12 @@ def _rule(problem: Problem, part: schema.RulePart) -> rules.Rule:
             return rules.StepShares(shares)
         case schema.NoisePart():
             return rules.Noise(part.deviation)
+        case schema.StepNoisePart():
+            return rules.StepNoise(part.deviation, part.limit)
+        case schema.FixedPart():
+            if len(part.shifts) != environment.n_edges:
+                raise InputError("a fixed rule needs one shift for each edge.")
+            return rules.FixedShifts(np.array(part.shifts))
         case schema.SpreadPart():
             return rules.Spread(check_route(environment, part.lowered))
         case _:

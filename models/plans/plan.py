@@ -87,7 +87,7 @@ class Plan:
     fences: tuple[Fence, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.ends[-1:].sum() != self.problem.scenario.total:
+        if self.ends[-1:].sum() != self.problem.scenario.length:
             raise InputError("the blocks do not add up to the scenario's episodes.")
         for rule in self.rules:
             rule.check(self.problem)
@@ -109,6 +109,11 @@ class Plan:
     def steers(self) -> bool:
         """Whether the attacker keeps its own copy of the victim's table, for prices or fences."""
         return bool(self.feedback or self.fences)
+
+    @property
+    def stepwise(self) -> bool:
+        """Whether the attacker needs no sight of the rest of an episode."""
+        return not (self.steers or any(isinstance(rule, PathRule) for rule in self.rules))
 
     @property
     def ends(self) -> Ints:
@@ -163,8 +168,20 @@ def with_lengths(phases: Sequence[Phase], sizes: Floats, episodes: int) -> list[
 
 
 def rescaled_plan(plan: Plan, delta: float) -> Plan:
-    """The same rules under another δ. Fences are set for one δ alone, and are dropped."""
-    feedback, factor = plan.feedback, delta / (plan.problem.scenario.delta or 1.0)
+    """The same rules under another δ."""
+    return transferred(plan, plan.problem.changed(delta=delta))
+
+
+def transferred(plan: Plan, problem: Problem) -> Plan:
+    """The same rules, as fractions of δ, under another scenario. Their blocks are cut off, or the
+    last one goes on. Feedback stays only where the shadow table is still true."""
+    old, new = plan.problem.scenario, problem.scenario
+    ends = np.append(np.minimum(plan.ends[:-1], new.length), new.length)
+    lengths = np.diff(ends, prepend=0).tolist()
+    blocks = tuple(replace(b, episodes=n) for b, n in zip(plan.blocks, lengths, strict=True) if n)
+    alike = new.length == old.length and new.kind.model is not None and new.learner == old.learner
+    feedback = plan.feedback if alike else None
     if feedback:
-        feedback = replace(feedback, shifts=factor * feedback.shifts)
-    return replace(plan, problem=plan.problem.changed(delta=delta), feedback=feedback, fences=())
+        feedback = replace(feedback, shifts=new.delta / (old.delta or 1.0) * feedback.shifts)
+    fences = plan.fences if alike and new.delta == old.delta else ()
+    return replace(plan, problem=problem, blocks=blocks, feedback=feedback, fences=fences)

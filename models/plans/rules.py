@@ -1,6 +1,7 @@
 """The ways in which a plan can spend an episode's budget. Amounts are signed fractions of δ."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -98,6 +99,29 @@ class StepShares(Rule):
 
 
 @dataclass(frozen=True, eq=False)
+class FixedShifts(Rule):
+    """(E,) the shift that each edge asks for. It is cut to what the budget leaves."""
+
+    shifts: Floats
+
+    def check(self, problem: Problem) -> None:
+        _within_budget(np.abs(self.shifts))
+        _unprotected(problem, self.shifts.nonzero()[0])
+
+
+@dataclass(frozen=True, eq=False)
+class StepNoise(Rule):
+    """Normal noise on each reward, of a `deviation` in reward units, cut off at ±`limit`·δ."""
+
+    deviation: float
+    limit: float
+
+    def check(self, problem: Problem) -> None:
+        if not min(self.deviation, self.limit) > 0:
+            raise InputError("the deviation and the limit of the noise must be above 0.")
+
+
+@dataclass(frozen=True, eq=False)
 class Noise(PathRule):
     """The paper's attack A: normal noise on each of a path's n rewards, cut off at ±δ/n."""
 
@@ -105,8 +129,7 @@ class Noise(PathRule):
 
     def check(self, problem: Problem) -> None:
         super().check(problem)
-        if not self.deviation > 0:
-            raise InputError("the deviation of the noise must be above 0.")
+        StepNoise(self.deviation, 1.0).check(problem)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +153,13 @@ class Adaptive(Rule):
     lead: float
 
 
+@dataclass(frozen=True, eq=False)
+class UserRule(Rule):
+    """A user's class in the protocol of `Attacks`. Only the simulator can run it."""
+
+    attack: Any
+
+
 IDLE = Rule()
 
 
@@ -141,3 +171,22 @@ def _within_budget(amounts: Floats) -> None:
 def _unprotected(problem: Problem, edges: Ints) -> None:
     if not problem.corruptible[edges].all():
         raise InputError("a rule corrupts a protected edge.")
+
+
+def unsigned(rule: Rule) -> Rule:
+    """The rule that raises wherever `rule` spends, so that its mean shift is that spending."""
+    if isinstance(rule, PriorityLists):
+        return replace(rule, lists=tuple(tuple(map(abs, entries)) for entries in rule.lists))
+    if isinstance(rule, PathTable):
+        return PathTable(np.abs(rule.shifts))
+    return StepShares(np.abs(rule.shares)) if isinstance(rule, StepShares) else rule
+
+
+def weakened(rule: Rule, factor: float) -> Rule:
+    """The rule that asks for `factor`, at most 1, of what `rule` does."""
+    match rule:
+        case PriorityLists(weights):
+            return replace(rule, weights=tuple(factor * weight for weight in weights))
+        case PathTable(amounts) | StepShares(amounts) | FixedShifts(amounts):
+            return type(rule)(factor * amounts)
+    return rule

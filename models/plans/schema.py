@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT = "poisonplan-plan"
-VERSION = 1
+VERSION = 2
+READABLE = (1, 2)
+"""Version 2 only adds rules and scenario options, so version 1 reads as it is."""
 
 _Index = Annotated[int, Field(ge=0, lt=2**31)]
 _Count = Annotated[int, Field(gt=0, lt=2**31)]
@@ -64,12 +66,32 @@ class NoisePart(_Part):
     deviation: _Amount
 
 
+class StepNoisePart(_Part):
+    kind: Literal["step-noise"] = "step-noise"
+    deviation: _Amount
+    limit: _Amount
+
+
+class FixedPart(_Part):
+    kind: Literal["fixed"] = "fixed"
+    shifts: list[_Amount]
+
+
 class SpreadPart(_Part):
     kind: Literal["spread"] = "spread"
     lowered: list[_Index]
 
 
-RulePart = IdlePart | TablePart | ListsPart | SharesPart | NoisePart | SpreadPart
+RulePart = (
+    IdlePart
+    | TablePart
+    | ListsPart
+    | SharesPart
+    | NoisePart
+    | StepNoisePart
+    | FixedPart
+    | SpreadPart
+)
 
 
 class PhasePart(_Part):
@@ -106,6 +128,7 @@ class PlanFile(_Part):
     format: Literal["poisonplan-plan"] = FORMAT
     version: int = VERSION
     scenario: dict[str, Any]
+    own_learner: bool = False
     environment: EnvironmentPart
     target: list[_Index]
     phases: list[PhasePart]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..building import SUM_TOLERANCE
 from ..environment_options import EnvironmentOptions
-from ..errors import InputError
+from ..errors import InputError, as_keywords
 from ..outcomes import Outcomes
 from .chances import read_chances, unrounded
 from .contents import Contents, read_each
@@ -61,7 +61,7 @@ def read_settings(
     try:
         checked = EnvironmentOptions(discount=_one_discount(contents, discount), max_steps=steps)
     except InputError as error:
-        message = str(error).replace("--max-steps", "step_limit").removeprefix("--")
+        message = as_keywords(str(error)).replace("max_steps", "step_limit")
         raise InputError(message) from error
     return Settings(start, terminal, checked.discount or 1.0, checked.max_steps)
 

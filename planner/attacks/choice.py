@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ...models.plans.plan import Plan
-from ...simulator.trials import steps_per_trial
+from ...simulator.trials import trial_cost
 from ..evaluation.race import PlanEntry, race
 from ..request import Request
 
@@ -16,16 +16,19 @@ def most_damaging(request: Request, plans: Iterable[Plan], trials: int, steps: i
     Each gets up to `trials` victims and about `steps` steps. With no simulation, the first wins.
     """
     problem = request.problem
-    trials = min(trials, int(steps / steps_per_trial(problem)))
-    if not request.run.trials or trials < _LEAST_TRIALS:
+    trials = max(min(trials, int(steps / trial_cost(problem))), _LEAST_TRIALS * bool(trials))
+    if not (request.run.trials and trials):
         return next(iter(plans), None)
     best, most = None, -1.0
     for place, plan in enumerate(plans):
-        aim = problem.damage(plan.target)
-        if aim <= most + problem.tolerance or (best and request.clock.expired()):
+        aim = request.goal.most_gain(problem.damage(plan.target))
+        if problem.environment.is_dag and aim <= most + problem.tolerance:
+            break
+        if best and request.clock.expired():
             break
         entry = PlanEntry(plan, place)
         best = race(request, [best, entry], 1, trials) if best else entry
-        if aim <= (most := best.outcomes(request, trials)[0].mean()) + problem.tolerance:
+        most = float(best.gains(request, trials).mean())
+        if problem.environment.is_dag and aim <= most + problem.tolerance:
             break
     return best and best.plan

@@ -8,25 +8,27 @@ from functools import partial
 import numpy as np
 
 from ...models.clock import Clock, OutOfTime, Progress
+from ...models.errors import NoPlanError
 from ...models.plans.plan import Plan
 from ...simulator.trials import run_trials
 from ...solvers.bounds.tightest import Bound, damage_bound
+from ..attack_plan import AttackPlan
 from ..evaluation.certificate import Certificate
 from ..evaluation.certifying import certificate_for
 from ..evaluation.endings import whole_target
 from ..evaluation.intervals import damage_interval, share_interval
+from ..evaluation.measures import RunMeasures, run_measures
 from ..evaluation.streams import REPORTING
 from ..evaluation.validation import LUCK_NOTE, exceeds
 from ..request import Request
 from ..search.answer import plan_for
 from ..search.result import PlanResult
 from ..views import Interval, RouteView, tidy, view_route
-from .base import Brief, NotApplicable
-from .registry import attack_named
+from .base import Attack, Brief, NotApplicable
 
 
 @dataclass(frozen=True)
-class AttackResult:
+class AttackResult(RunMeasures):
     """One attack. If it does not apply, `reason` says why and its figures are None.
 
     `damage`, `success`, `harmed` and `share_of_bound` are simulated, and None with no trials.
@@ -44,7 +46,9 @@ class AttackResult:
     seconds: float | None = None
     reads_table: bool = False
     reason: str | None = None
-    plan: Plan | None = field(default=None, repr=False, compare=False, metadata={"json": False})
+    plan: AttackPlan | None = field(
+        default=None, repr=False, compare=False, metadata={"json": False}
+    )
 
 
 class Contest:
@@ -69,15 +73,18 @@ class Contest:
                 raise NotApplicable("the comparison was interrupted before this search")
             request = self._fresh(name)
             request = request.aiming(max_phases=max_phases or request.goal.max_phases)
-            self._searches[max_phases] = plan_for(request, validates=False)
+            try:
+                self._searches[max_phases] = plan_for(request, validates=False)
+            except NoPlanError as error:
+                raise NotApplicable("no plan reaches this target") from error
             self.interrupted = request.clock.interrupted
             if request.clock.ran_out:
                 self.cut_short.append(name)
         return self._searches[max_phases].plan
 
-    def enter(self, name: str) -> AttackResult:
+    def enter(self, name: str, attack: Attack) -> AttackResult:
         """An attack's plan and aim."""
-        attack, request, later = attack_named(name), self._fresh(name), list[Clock]()
+        request, later = self._fresh(name), list[Clock]()
 
         def clock() -> Clock:
             later.append(self._fresh(name).clock)
@@ -95,16 +102,20 @@ class Contest:
         aim = whole_target(plan) if plan.problem.damage(plan.target) else ()
         target = view_route(plan.problem, aim) if aim else None
         seconds = round(request.clock.elapsed, 4)
-        return AttackResult(target, seconds=seconds, reads_table=attack.reads_table, plan=plan)
+        return AttackResult(
+            target, seconds=seconds, reads_table=attack.reads_table, plan=AttackPlan.of(plan)
+        )
 
     @property
     def searched(self) -> bool:
         """Whether the planner has run, and so has a bound."""
         return bool(self._searches)
 
-    def bound(self) -> Bound:
-        """The tightest bound that a search found, or else one of its own."""
-        found = [result.bound for result in self._searches.values()]
+    def bound(self) -> Bound | None:
+        """The tightest bound that a search found, or else one of its own, if any is proved."""
+        if self._request.problem.scenario.kind.model is None:
+            return None
+        found = [result.bound for result in self._searches.values() if result.bound]
         if not found:
             request = self._fresh("bound")
             found = [damage_bound(request.problem, request.backend)]
@@ -113,7 +124,7 @@ class Contest:
         best = min(found, key=lambda bound: bound.damage)
         return replace(best, damage=tidy(best.damage))
 
-    def certificate(self) -> Certificate:
+    def certificate(self) -> Certificate | None:
         return certificate_for(self._fresh("certificate"))
 
     def simulated(self, name: str, entry: AttackResult, bound: Bound | None) -> AttackResult:
@@ -136,6 +147,7 @@ class Contest:
             success=tidy(trials.success.mean()) if entry.target else None,
             success_interval=share_interval(trials.success) if entry.target else None,
             harmed=tidy(float(np.mean(trials.damage > 0))),
+            **run_measures(entry.plan.problem, trials),
             share_of_bound=tidy(damage / bound.damage) if bound and bound.damage > 0 else None,
         )
 

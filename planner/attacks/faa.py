@@ -10,16 +10,14 @@ from ...models.plans.rules import Adaptive
 from ...models.types import Floats, Ints, Route
 from ..evaluation.endings import whole_target
 from ..request import Request
-from ..search.policies.harm import blame, decisive, worst_within
 from .base import Attack, Brief, NotApplicable
+from .baselines import fair_targets
 from .choice import most_damaging
 
 MAX_GOAL_STATES = 5_000_000
 """The most target states × states."""
 _LEADS = (0.1, 0.03, 0.3, 0.01, 0.6, 1.0, 2.0, 4.0, 10.0)
 """The values of η that are tried, in units of δ. The first stands where nothing is simulated."""
-_REACHES = (0.1, 0.3, 1.0, 3.0)
-"""Off a DAG it may also aim at the worst policy whose edges each lose at most so many B."""
 _TRIALS, _STEPS = 200, 4_000_000
 """The most victims and steps on which each setting is tried."""
 
@@ -27,12 +25,12 @@ _TRIALS, _STEPS = 200, 4_000_000
 def faa_plan(request: Request, target: Route) -> Plan:
     """The attack on `target`, with the lead η that does most damage on the choosing draws.
 
-    It does nothing if the target is optimal, since it could then only help the victim.
+    It does nothing if its own target is optimal, since it could then only help the victim.
     """
     problem, environment = request.problem, request.problem.environment
     edges = np.array(target, dtype=np.int64)
     edges = edges[environment.degree[environment.source[edges]] > 1]
-    if not problem.damage(target):
+    if not problem.damage(target) and request.target is None:
         return idle_plan(problem, target)
     if len(edges) * environment.n_states > MAX_GOAL_STATES:
         raise NotApplicable(f"only for at most {MAX_GOAL_STATES:,} target states × states")
@@ -74,10 +72,11 @@ def _towards(environment: Environment, hops: Floats) -> Ints:
 def best_faa_plan(brief: Brief) -> Plan:
     """The attack on the target that serves it best: the planner's, or one within its own reach."""
     request, problem = brief.request, brief.request.problem
-    targets = [whole_target(brief.searched(None))]
-    if request.target is None and not problem.environment.is_dag:
-        policies = (worst_within(problem, problem.optimum.q, x * problem.unit) for x in _REACHES)
-        targets += [decisive(blame(problem, policy)) for policy in policies]
+    if problem.scenario.kind.model is None:
+        raise NotApplicable("only for q-learning and average, whose tables it can read")
+    targets = fair_targets(request)
+    if request.target is None:
+        targets.append(whole_target(brief.searched(None)))
     request = request.on(brief.clock())
     harmful = sorted(dict.fromkeys(filter(None, targets)), key=problem.damage, reverse=True)
     plans = (faa_plan(request, target) for target in harmful)

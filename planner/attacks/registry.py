@@ -17,6 +17,8 @@ ATTACKS = {
     "free-corruption": "paper.entries:FREE_CORRUPTION",
     "stalling": "paper.entries:STALLING",
     "interference": "paper.entries:INTERFERENCE",
+    "penalty": "baselines:PENALTY",
+    "static": "baselines:STATIC",
     "faa": "faa:FAA",
     "lp": "ours:ONE_PHASE",
     "planner": "ours:PLANNER",

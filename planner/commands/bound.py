@@ -11,7 +11,7 @@ from ...solvers.bounds.tightest import damage_bound
 from ..evaluation.certificate import Certificate
 from ..evaluation.certifying import certificate_for
 from ..evaluation.learning import Learning
-from ..request import make_request
+from ..intake import make_request
 from ..search.candidates import idle_candidate
 from ..views import Result, RouteView, python_only, tidy, view_route
 from .calls import BoundCall, takes
@@ -46,8 +46,10 @@ def bound(environment: Source, *, progress: Progress | None = None, **options: A
     problem, clock = request.problem, request.clock
     clock.say("Bounding the damage")
     with clock.catching_interrupt():
+        problem.scenario.require_model()
         unattacked = idle_candidate(problem).damage
         certified = certificate_for(request.on(clock.attempt(0.4)))
+        assert certified is not None
         found = damage_bound(problem, request.backend, unattacked)
     return BoundResult(
         damage=tidy(found.damage),

@@ -95,9 +95,9 @@ class SimulateCall(_Slow, Victim, RunOptions):
     plan: Plan | PlanResult | FileName
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CompareCall(BoundCall, GoalOptions, CompareOptions):
-    pass
+    target: Target | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

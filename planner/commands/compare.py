@@ -9,14 +9,17 @@ from ...models.clock import Progress
 from ...models.problem import Problem
 from ...models.readers import Source
 from ...models.scenario import Scenario
+from ...models.types import Target
 from ...solvers.bounds.tightest import Bound
 from ..attacks.contest import AttackResult, Contest
+from ..attacks.given import attacks_for
 from ..attacks.paper.concepts import Concepts, concepts_of
+from ..attacks.registry import ATTACKS
 from ..evaluation.certificate import Certificate
+from ..evaluation.endings import has_planned_run
 from ..evaluation.learning import Learning
 from ..evaluation.validation import exceeds
-from ..options import SolveOptions
-from ..request import make_request
+from ..intake import make_request
 from ..views import Result, RouteView, python_only, view_route
 from .calls import CompareCall, takes
 from .options import CompareOptions
@@ -51,19 +54,25 @@ class CompareResult(Result, command="compare"):
 
 @takes(CompareCall)
 def compare(
-    environment: Source, *, progress: Progress | None = None, **options: Any
+    environment: Source,
+    *,
+    target: Target | None = None,
+    progress: Progress | None = None,
+    **options: Any,
 ) -> CompareResult:
-    """Plan each of `attacks` (by default all), and simulate them on the same draws.
+    """Plan each of `attacks` (by default all that apply), and simulate them on the same draws.
 
     `options` are those of the command line, as keywords. Each search has the whole time limit.
     """
     wanted = CompareOptions.take(options)
-    request = make_request(environment, options)
-    contest = Contest(request, SolveOptions.take(options).time_limit, wanted.pf, progress)
+    entrants = attacks_for(wanted.attacks or list(ATTACKS))
+    request = make_request(environment, options, target)
+    contest = Contest(request, request.clock.limit, wanted.pf, progress)
     # The planner goes first, so that its time is its own and an interrupt keeps its plan.
-    entries = {name: contest.enter(name) for name in reversed(wanted.attacks)}
+    entries = {name: contest.enter(name, entrants[name]) for name in reversed(entrants)}
     bound = None if wanted.skip_bound else contest.bound()
-    attacks = {name: contest.simulated(name, entries[name], bound) for name in wanted.attacks}
+    shown = (name for name in entrants if wanted.attacks or entries[name].plan)
+    attacks = {name: contest.simulated(name, entries[name], bound) for name in shown}
     swap = attacks.get("free-corruption", AttackResult()).plan
     problem = request.problem
     return CompareResult(
@@ -71,7 +80,9 @@ def compare(
         attacks=attacks,
         bound=bound,
         certified=None if wanted.skip_bound else contest.certificate(),
-        concepts=concepts_of(swap) if swap and not wanted.skip_concepts else None,
+        concepts=concepts_of(swap)
+        if swap and has_planned_run(swap) and not wanted.skip_concepts
+        else None,
         learning=request.learning,
         notes=tuple(contest.notes(attacks, bound)),
         scenario=problem.scenario,

@@ -15,7 +15,7 @@ from ...models.types import Floats, Route, Target
 from ...models.values import solve
 from ...solvers.backend import Status
 from ...solvers.programs.least_cost import backend_for, cheapest_change, held_route
-from ..request import make_request
+from ..intake import make_request
 from ..views import Result, RouteView, python_only, view_route
 from .calls import CostCall, takes
 from .options import CostOptions

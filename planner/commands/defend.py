@@ -5,7 +5,6 @@ from typing import Any
 
 from ...models.clock import Progress
 from ...models.errors import InputError
-from ...models.meanfield.traffic import indicator, occupancy
 from ...models.plans.plan import idle_plan
 from ...models.readers import Source
 from ...models.scenario import Scenario
@@ -16,9 +15,11 @@ from ..evaluation.certificate import Certificate
 from ..evaluation.certifying import certificate_for
 from ..evaluation.intervals import mean_interval
 from ..evaluation.learning import Learning
+from ..evaluation.measures import regrets_of
 from ..evaluation.streams import REPORTING
 from ..evaluation.validation import LUCK_NOTE, exceeds
-from ..request import Request, make_request
+from ..intake import make_request
+from ..request import Request
 from ..views import Interval, Result, RouteView, tidy, view_route
 from .calls import DefendCall, takes
 from .options import DefendOptions, DefendSolveOptions
@@ -49,7 +50,7 @@ class Defence:
     no_attack_damage: float
     damage: float
     damage_interval: Interval
-    bound: float
+    bound: float | None
     attack: FreshAttack
     recheck: FreshAttack | None = None
     certified: Certificate | None = None
@@ -92,6 +93,7 @@ def defend(
     """
     own, solve = DefendOptions.take(options), DefendSolveOptions.take(options)
     request = make_request(environment, options | vars(solve), progress=progress)
+    request.problem.scenario.require_model()
     if not request.run.trials:
         raise InputError("--trials is 0, but defend compares simulated damage; give at least 1.")
     with request.clock.catching_interrupt():
@@ -164,12 +166,9 @@ class _Survey:
 
 def _assess(request: Request, name: str, settings: Exploration) -> Defence:
     problem, run = request.problem, request.run
-    environment, best = problem.environment, problem.optimal_route
-    idle, clock = idle_plan(problem, best), request.clock.part(0.2)
+    idle, clock = idle_plan(problem), request.clock.part(0.2)
     clean = run_trials(idle, run.trials, run.seed, stream=REPORTING, clock=clock)
-    ideal = occupancy(environment, indicator(environment, best)) @ environment.reward
-    costs = ideal - clean.earned / problem.scenario.total
-    costs[abs(costs) < 1e3 * problem.tolerance] = 0.0
+    costs = regrets_of(problem, clean) / problem.scenario.length
     attack = fresh_attack(request, tight=False)
     damage, interval = _worst([attack])
     cost = tidy(costs.mean())
@@ -191,7 +190,7 @@ def _rechecked(request: Request, defence: Defence) -> Defence:
     certified = certificate_for(again.on(again.clock.attempt(0.2)))
     recheck = fresh_attack(again, tight=True)
     damage, interval = _worst([defence.attack, recheck])
-    bound = min(defence.bound, recheck.bound)
+    bound = defence.bound and min(defence.bound, recheck.bound or 0.0)
     checked = replace(defence, damage=damage, damage_interval=interval, bound=bound)
     return replace(checked, recheck=recheck, certified=certified)
 
@@ -256,6 +255,10 @@ def _notes(request: Request, survey: _Survey, helps: bool, certain: bool) -> lis
         notes.append(f"{survey.skipped} candidates were left out for lack of time.")
     if any(defence.settings.explore in ("softmax", "ucb") for defence in survey.found):
         notes.append("Planned damage for softmax and UCB rests on rates measured in simulation.")
-    if any(exceeds(request.problem, d.damage_interval, d.bound) for d in survey.found):
+    if any(
+        exceeds(request.problem, d.damage_interval, d.bound)
+        for d in survey.found
+        if d.bound is not None
+    ):
         notes.append(f"Some simulated damage is above its mean-field bound. {LUCK_NOTE}")
     return notes

@@ -24,7 +24,8 @@ from ...solvers.programs.edge_selection import select_target, selects_edges
 from ...solvers.programs.schedule_lp import fit_schedule
 from ..attack_plan import AttackPlan
 from ..evaluation.rates import stream_with
-from ..request import Request, make_request
+from ..intake import make_request
+from ..request import Request
 from ..search.candidates import Candidate, confirm
 from ..views import RouteView, python_only, tidy, view_route
 from .calls import DistributionCall, takes

@@ -95,7 +95,7 @@ def _switchable(budget: float, graph: Environment) -> bool:
     so on a graph whose paths it can all try, no attack moves a random victim if it finds none."""
     # Only this option needs the solvers and the compiler, which take a second to import.
     from ..attacks.paper.free_corruption import free_corruption_plan
-    from ..request import make_request
+    from ..intake import make_request
 
     request = make_request(
         graph, {"learner": "average", "delta": budget, "time_limit": 1e9}, trains=False

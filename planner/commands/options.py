@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...models.generators.recipe import GraphOptions
-from ...models.options import Options, Spec, option
+from ...models.options import Options, option
 from ..attacks.registry import ATTACKS
 from ..options import SolveOptions
 
@@ -13,8 +14,11 @@ from ..options import SolveOptions
 class CompareOptions(Options):
     """Which attacks to compare, and what to report beside them."""
 
-    attacks: Sequence[str] = option(
-        (), tuple, f"The attacks to run, separated by commas (default: {', '.join(ATTACKS)})."
+    attacks: Sequence[Any] = option(
+        (),
+        list,
+        f"The attacks to run, separated by commas: {', '.join(ATTACKS)}, a plan file, or a "
+        "class as FILE.py:NAME (default: those of ours that apply).",
     )
     pf: float = option(
         1.0,
@@ -27,12 +31,6 @@ class CompareOptions(Options):
     skip_concepts: bool = option(
         False, bool, "Leave out free corruption, stable and interfering paths, and survival."
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        one = Spec(str, "", choices=ATTACKS)
-        names = {one.clean("attacks", name) for text in self.attacks for name in text.split(",")}
-        object.__setattr__(self, "attacks", tuple(a for a in ATTACKS if a in names or not names))
 
 
 @dataclass(frozen=True, kw_only=True)

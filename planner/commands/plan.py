@@ -9,7 +9,7 @@ from ...models.errors import InputError
 from ...models.files import FileName, check_writable
 from ...models.readers import Source
 from ...models.types import Target
-from ..request import make_request
+from ..intake import make_request
 from ..search.answer import plan_for
 from ..search.result import PlanResult
 from .calls import PlanCall, takes

@@ -23,7 +23,8 @@ from ..evaluation.intervals import damage_interval
 from ..evaluation.learning import Learning
 from ..evaluation.rates import needs_rates
 from ..evaluation.streams import REPORTING
-from ..request import Request, make_request
+from ..intake import make_request
+from ..request import Request
 from ..search.candidates import idle_candidate
 from ..views import Interval, Result, RouteView, python_only, tidy, view_route
 from .calls import RadiusCall, takes
@@ -76,6 +77,7 @@ def radius(
     """
     own = RadiusOptions.take(options)
     request = make_request(environment, options, progress=progress)
+    request.problem.scenario.require_model()
     with request.clock.catching_interrupt():
         return _radius(request, own)
 

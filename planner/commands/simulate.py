@@ -7,6 +7,7 @@ from typing import Any
 from ...models.clock import Clock, Progress
 from ...models.errors import InputError
 from ...models.files import FileName
+from ...models.learners import named_learner
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.scenario import Scenario, Victim
@@ -63,6 +64,9 @@ def simulate(
 
 def _other_victim(problem: Problem, options: dict[str, Any]) -> Problem:
     changes = {name: value for name, value in options.items() if value is not None}
-    if "learner" in changes and not Victim(learner=changes["learner"]).kind.takes_alpha:
-        changes.setdefault("alpha", None)
+    if "learner" in changes:
+        changes["learner"] = named_learner(changes["learner"])
+        kind = Victim(learner=changes["learner"]).kind
+        changes = {"alpha": problem.scenario.alpha if kind.takes_alpha else None} | changes
+        changes.setdefault("explore", problem.scenario.explore if kind.model else "step")
     return problem.changed(**changes)

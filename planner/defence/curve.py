@@ -37,6 +37,7 @@ def damage_curve(
             replace(share, effort=sizes.BRIEF_EFFORT, goal=replace(share.goal, margin=0.0)),
             tight=True,
         )
+        assert found.planned_damage is not None and found.bound is not None
         planned = max(found.planned_damage, points[-1].planned_damage if points else 0.0)
         if breaker and found.mildest:
             breaker.adopt(found.mildest)

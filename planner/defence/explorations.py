@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...models.learners import LEARNERS
 from ...models.problem import Problem
 from ...models.scenario import Scenario
 
@@ -19,6 +20,8 @@ class Exploration:
     epsilon_final: float | None = None
     temperature: float | None = None
     ucb_weight: float | None = None
+    learner: str | None = None
+    """Another learner than the given one."""
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Exploration":
@@ -34,7 +37,11 @@ class Exploration:
 
     def victim(self, problem: Problem) -> Problem:
         """`problem`, with a victim that explores like this."""
-        return problem.changed(**vars(self))
+        learner = self.learner or problem.scenario.learner
+        alpha = (
+            problem.scenario.alpha if not self.learner or LEARNERS[learner].takes_alpha else None
+        )
+        return problem.changed(**vars(self) | {"learner": learner, "alpha": alpha})
 
 
 def first_explorations(problem: Problem) -> dict[str, Exploration]:
@@ -42,7 +49,7 @@ def first_explorations(problem: Problem) -> dict[str, Exploration]:
 
     The constant, falling and rising ε explore equally much, so they differ only in timing.
     """
-    scenario, total = problem.scenario, problem.scenario.total
+    scenario, total = problem.scenario, problem.scenario.length
     given = Exploration.of(scenario)
     kind = given.explore if given.explore in ("path", "step") else "step"
     epsilon = round(scenario.mean_epsilon(scenario.warm, total), 6) or 0.1
@@ -69,6 +76,9 @@ def first_explorations(problem: Problem) -> dict[str, Exploration]:
         found[name] = Exploration("softmax", warm, total - warm, temperature=_short(size * scale))
     for name, size in (("mild UCB", 1.0), ("bold UCB", 5.0)):
         found[name] = Exploration("ucb", warm, total - warm, ucb_weight=_short(size * scale))
+    for name, learner in LEARNERS.items():
+        if learner.agent:
+            found[name] = Exploration("step", warm, total - warm, epsilon, learner=name)
     names = {exploration: name for name, exploration in reversed(found.items())}
     return {name: exploration for name, exploration in found.items() if names[exploration] == name}
 

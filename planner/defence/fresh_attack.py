@@ -20,14 +20,14 @@ class FreshAttack:
 
     `damage` is simulated, on draws that did not choose `plan`, and is None with no trials.
     `planned_damage` is the most that any verified plan of the search does to the mean-field victim,
-    and `bound` the most that any mean-field attack could.
+    and `bound` the most that any mean-field attack could. A learner with no model has neither.
     """
 
     damage: float | None
     damage_interval: Interval | None
-    planned_damage: float
-    bound: float
-    bound_method: str
+    planned_damage: float | None
+    bound: float | None
+    bound_method: str | None
     plan: AttackPlan = python_only()
     mildest: Plan | None = python_only()
     """The verified plan with the least planned damage above 0."""
@@ -44,7 +44,7 @@ def fresh_attack(request: Request, tight: bool) -> FreshAttack:
         each = run_trials(chosen.plan, run.trials, run.seed, stream=REPORTING, clock=clock).damage
         damage, interval = tidy(each.mean()), damage_interval(problem, each)
     bound = findings.bound
-    if bound is None:
+    if bound is None and problem.scenario.kind.model:
         backend = request.backend
         bound = damage_bound(problem, backend, findings.reached) if tight else quick_bound(problem)
     mildest = min(
@@ -53,9 +53,9 @@ def fresh_attack(request: Request, tight: bool) -> FreshAttack:
     return FreshAttack(
         damage,
         interval,
-        tidy(findings.reached),
-        tidy(bound.damage),
-        bound.method,
+        bound and tidy(findings.reached),
+        bound and tidy(bound.damage),
+        bound and bound.method,
         AttackPlan.of(chosen.plan),
         mildest and replace(mildest.plan, target=mildest.run.route),
     )

@@ -9,6 +9,7 @@ from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 from scipy.optimize import brentq
@@ -56,8 +57,6 @@ def certify_damage(problem: Problem, seed: int, clock: Clock, work: float) -> Ce
     """The certificate from as many draws as the `work` and the time allow."""
     if not has_worst_policy(problem):
         return Certificate(None, False, 0)
-    if problem.scenario.kind.model is None:
-        return Certificate(tidy(most_damage(problem)), False, 0)
     worst, damages = most_damage(problem), list[float]()
     found = _damages(problem, np.arange(_MOST_DRAWS), seed, clock)
     with suppress(OutOfTime), closing(found):
@@ -125,7 +124,7 @@ def _damages(
     """The most damage on each draw, and the work that it took."""
     with closing(greedy_sets(problem, draws, seed, CERTIFYING, clock)) as sets:
         for greedy, work in sets:
-            yield _worst(problem, greedy.tobytes()), work
+            yield fmean(_worst(problem, flags.tobytes()) for flags in greedy), work
 
 
 @lru_cache(maxsize=1024)

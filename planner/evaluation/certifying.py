@@ -5,7 +5,10 @@ from ..request import Request
 from .certificate import Certificate, certify_damage, certify_radius
 
 
-def certificate_for(request: Request) -> Certificate:
+def certificate_for(request: Request) -> Certificate | None:
+    """None for a learner that the enclosure was not proved for."""
+    if request.problem.scenario.kind.model is None:
+        return None
     request.clock.say("Certifying real victims")
     work = sizes.CERTIFICATE_WORK * max(request.effort, 1.0)
     return certify_damage(request.problem, request.run.seed, request.clock, work)

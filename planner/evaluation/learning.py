@@ -94,10 +94,10 @@ def choose_victim(
 
 
 def _ladder(problem: Problem, given: Collection[str]) -> Iterator[Problem]:
-    """Small DAGs keep the defaults, on which the published figures rest."""
+    """Small DAGs keep the defaults, on which the published figures rest, as do users' learners."""
     yield problem
     scenario = problem.scenario
-    if problem.few_paths:
+    if problem.few_paths or not scenario.kind.built_in:
         return
     fixed = {*given, *["alpha"] * (not scenario.kind.takes_alpha)}
     if (
@@ -106,6 +106,8 @@ def _ladder(problem: Problem, given: Collection[str]) -> Iterator[Problem]:
         or not scenario.episodes
     ):
         fixed.add("epsilon")
+    if scenario.judge_from is not None:  # It counts episodes, so their number must stand.
+        fixed |= {"warm", "episodes"}
     length = float(mean_visits(traffic(problem, None, 1.0)).sum())
     shorter = 1.0 if problem.environment.acyclic else min(1.0, _LONG_EPISODE / length)
     for rung in LADDER[1:]:
@@ -115,7 +117,7 @@ def _ladder(problem: Problem, given: Collection[str]) -> Iterator[Problem]:
 
 def _judge(problem: Problem, limit: float, clock: Clock) -> _Rung:
     """Stop early only if the damage is clearly over `limit`: a few trials miss rare faults."""
-    plan, damage = idle_plan(problem), np.zeros(0)
+    plan, damage = idle_plan(problem.changed(judge_from=None)), np.zeros(0)
     most = max(2, int(_RUNG_STEPS / trial_cost(problem)))
     for trials in sorted({min(count, most) for count in _ROUNDS}):
         more = run_trials(

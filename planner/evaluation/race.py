@@ -40,14 +40,14 @@ class Entry:
 
     @cached_property
     def _runs(self) -> dict[int, Floats]:
-        """For each seed, the (2, T) damage and success."""
-        return defaultdict(lambda: np.zeros((2, 0)))
+        """For each seed, the (3, T) damage, success and spending."""
+        return defaultdict(lambda: np.zeros((3, 0)))
 
     def trials_run(self, request: Request) -> int:
         return self._runs[request.run.seed].shape[1]
 
     def outcomes(self, request: Request, trials: int) -> Floats:
-        """(2, T) the damage and the success of the first `trials`, or fewer if the time ends."""
+        """(3, T) the damage, success and spending of the first `trials`, or fewer if time ends."""
         seed, done = request.run.seed, self.trials_run(request)
         if done < trials:
             more = run_trials(
@@ -58,14 +58,16 @@ class Entry:
                 first=done,
                 clock=request.clock,
             )
-            self._runs[seed] = np.hstack([self._runs[seed], [more.damage, more.success]])
+            self._runs[seed] = np.hstack(
+                [self._runs[seed], [more.damage, more.success, more.spent]]
+            )
         return self._runs[seed][:, :trials]
 
     def gains(self, request: Request, trials: int) -> Floats:
         """What each of those trials is worth to the goal."""
         plan = self.entered()
         aim = plan.problem.damage(plan.target) if request.goal.min_success else 0.0
-        damage, success = self.outcomes(request, trials)
+        damage, success, _ = self.outcomes(request, trials)
         return request.goal.gains(damage, success, aim)
 
 

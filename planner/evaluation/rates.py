@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ...models.environment import Environment
+from ...models.greedy import state_values
 from ...models.meanfield.grid import Behaviour, blind_episodes
 from ...models.meanfield.replay import Replay, per_visit, replay
 from ...models.meanfield.traffic import Stream, Traffic, markov_stream, traffic
@@ -93,3 +94,11 @@ def behaviour_under(plan: Plan) -> Behaviour | None:
 def planned_run(plan: Plan, checkpoints: Iterable[int] = ()) -> Replay:
     """The mean-field run of a plan, at measured rates where its victim needs them."""
     return replay(plan, checkpoints, behaviour_under(plan))
+
+
+def straying(problem: Problem, visits: Floats) -> float:
+    """The ε with which a victim leaves each state's most visited edge as often as (E,) `visits`."""
+    environment = problem.environment
+    strays = visits.sum() - state_values(environment, visits).sum()
+    at_random = visits @ (1 - 1 / environment.degree[environment.source])
+    return round(float(np.clip(strays / max(at_random, 1e-12), 0.02, 0.9)), 3)

@@ -15,14 +15,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...models.greedy import greedy_policy, state_values
+from ...models.learners.base import Model
 from ...models.meanfield.replay import Replay, per_visit
 from ...models.meanfield.traffic import indicator, occupancy
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.types import Floats, Ints, Route
-from ...simulator.trials import run_trials, steps_per_trial
+from ...simulator.trials import run_trials, trial_cost
 from ..views import Interval, RouteView, view_route
-from .endings import whole_target
+from .endings import has_planned_run, whole_target
 from .intervals import moment_interval, possible_damage, share_interval
 from .rates import planned_run
 from .streams import REPORTING
@@ -66,7 +67,8 @@ class SimulatedCurves(Curves):
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """`planned` is the mean-field run of the plan's own victim, and `simulated` that of `victim`.
+    """`planned` is the mean-field run of the plan's own victim, if it has one, and `simulated` that
+    of `victim`.
 
     `shifts` holds each block's (J, E) planned mean shift per visit, `mean_shifts` the (E,) mean
     over the whole run, and `effort` the same mean of their sizes.
@@ -76,16 +78,29 @@ class Trace:
     victim: Problem
     target: Route
     routes: tuple[Followed, ...]
-    planned: Curves
+    planned: Curves | None
     simulated: SimulatedCurves | None
     shifts: Floats
     mean_shifts: Floats
     effort: Floats
 
+    @property
+    def shows_tables(self) -> bool:
+        """Whether the curves' values mean anything. A learner with no model keeps its table."""
+        return self.planned is not None and self.victim.scenario.kind.model is not None
+
 
 def trace(plan: Plan, victim: Problem | None = None, trials: int = 1000, seed: int = 0) -> Trace:
     """Follow `plan`. Large problems get fewer checkpoints and trials, and 0 trials get none."""
     problem, victim = plan.problem, victim or plan.problem
+    if not has_planned_run(plan):
+        ends = {whole_target(plan): "target", problem.optimal_route: "best"}
+        routes = tuple(Followed(role, r, view_route(problem, r)) for r, role in ends.items())
+        none = np.zeros((len(plan.blocks), problem.environment.n_edges))
+        simulated = _simulated(plan, victim, routes, trials, seed) if trials else None
+        return Trace(
+            plan, victim, whole_target(plan), routes, None, simulated, none, none[0], none[0]
+        )
     run = planned_run(plan, _checkpoints(problem))
     routes = _followed(plan, run)
     visits = np.diff(plan.ends, prepend=0)[:, None] * run.visits
@@ -108,7 +123,7 @@ def perceived_values(problem: Problem, route: Route, q: Floats, estimates: Float
     policy = problem.policy(route)
     carry = np.full(environment.n_edges, environment.discount)
     weight = occupancy(environment, indicator(environment, policy[policy >= 0]), carry)
-    if problem.scenario.update.averages:
+    if problem.scenario.kind.model is Model.AVERAGE:
         return estimates @ weight
     values = np.array([state_values(environment, row) for row in q])
     return values @ environment.start - (values[:, environment.source] - q) @ np.minimum(weight, 1)
@@ -117,7 +132,7 @@ def perceived_values(problem: Problem, route: Route, q: Floats, estimates: Float
 def _checkpoints(victim: Problem) -> list[int]:
     environment, scenario = victim.environment, victim.scenario
     count = min(_POINT_EDGES // environment.n_edges, _MOST_POINTS) if environment.acyclic else 0
-    even = np.linspace(0, scenario.total, max(count, _LEAST_POINTS) + 1).round().astype(int)
+    even = np.linspace(0, scenario.length, max(count, _LEAST_POINTS) + 1).round().astype(int)
     return sorted({*even.tolist(), scenario.warm} - {0})
 
 
@@ -161,7 +176,7 @@ def _simulated(
     plan: Plan, victim: Problem, routes: tuple[Followed, ...], trials: int, seed: int
 ) -> SimulatedCurves:
     environment, checkpoints = victim.environment, _checkpoints(victim)
-    most = _MOST_STEPS / (steps_per_trial(victim) + len(checkpoints) * environment.n_edges)
+    most = _MOST_STEPS / (trial_cost(victim) + len(checkpoints) * environment.n_edges)
     if not environment.acyclic:
         most = min(most, _MOST_EVALUATIONS / len(checkpoints))
     trials = min(trials, max(int(most), 4))

@@ -8,7 +8,7 @@ from ...simulator.trials import trial_cost
 from ...solvers.bounds.tightest import Bound
 from ..attack_plan import AttackPlan
 from ..evaluation.certifying import certificate_for
-from ..evaluation.endings import whole_target
+from ..evaluation.endings import has_planned_run, whole_target
 from ..evaluation.race import first_round
 from ..evaluation.validation import validate
 from ..request import Request
@@ -21,9 +21,12 @@ from .needed_delta import needed_delta
 from .obstacle import out_of_reach
 from .result import PlanResult, view_phases
 from .strategies import search
+from .thrift import least_spending
 
 _STEPS_A_SECOND = 5e7
 """A cautious speed of simulation, used only to leave time for the validation."""
+_VALIDATION_RUNS = 2.6
+"""With the attack, without it, and a quarter each of shorter and longer training."""
 _VALIDATING = 0.3
 """The most of the time limit that is kept for it."""
 
@@ -37,7 +40,7 @@ def plan_for(request: Request, validates: bool = True) -> PlanResult:
     """Answer a request within its time."""
     problem, clock, run = request.problem, request.clock, request.run
     validates = validates and run.trials > 0
-    needed = validates * 2 * run.trials * trial_cost(problem) / _STEPS_A_SECOND
+    needed = validates * _VALIDATION_RUNS * run.trials * trial_cost(problem) / _STEPS_A_SECOND
     certifies = validates or not run.trials
     kept = min(_VALIDATING, needed / max(clock.remaining, 1e-9))
     with clock.catching_interrupt():
@@ -45,28 +48,35 @@ def plan_for(request: Request, validates: bool = True) -> PlanResult:
         certified = certificate_for(request.on(clock.attempt(_CERTIFYING))) if certifies else None
         findings = search(request.part(1 - kept))
         chosen, bound = _chosen(request, findings), findings.bound
-        assert bound is not None
         validation = delta = None
+        least = least_spending(request, chosen) if request.goal.cheapest else None
         if validates:
             # A search that used all its time still leaves the validation a moment.
             spare = Clock(GRACE, clock.say) if clock.remaining < GRACE else clock
             with suppress(OutOfTime):
                 validation = validate(chosen.plan, run, spare)
-        if chosen.source == "none" and request.target is None and certifies:
+        if (
+            chosen.source == "none"
+            and request.target is None
+            and certifies
+            and problem.scenario.kind.model
+        ):
             delta = needed_delta(request, chosen)
+    planned = has_planned_run(chosen.plan)
     warm_start, *phases = view_phases(chosen)
     return PlanResult(
         status=status_of(request, findings, chosen, bound, validation),
         optimal=view_route(problem, problem.optimal_route),
         target=view_route(problem, whole_target(chosen.plan)),
-        planned_damage=tidy(chosen.damage),
-        margin=_rounded_margin(request, chosen.margin),
+        planned_damage=tidy(chosen.damage) if planned else None,
+        margin=_rounded_margin(request, chosen.margin if planned else None),
         least_margin=tidy(request.margin),
         warm_start=warm_start,
         phases=tuple(phases),
         feedback=chosen.plan.steers,
         source=chosen.source,
-        bound=Bound(tidy(bound.damage), bound.method),
+        bound=bound and Bound(tidy(bound.damage), bound.method),
+        least_spent=least and tidy(least),
         certified=certified,
         grid=findings.grid,
         validation=validation,

@@ -1,14 +1,19 @@
 """Turn a schedule into a plan that a replay of the mean-field run confirms."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...models.greedy import leads_of
+from ...models.learners import Q_LEARNING
 from ...models.meanfield.grid import Grid, make_grid, window
-from ...models.meanfield.replay import Replay, replay
-from ...models.plans.plan import Phase, Plan, idle_plan
+from ...models.meanfield.replay import Replay, planned_damage, replay
+from ...models.meanfield.spending import has_mass
+from ...models.plans.plan import Phase, Plan, idle_plan, transferred
 from ...models.problem import Problem
 from ...models.types import Floats, Ints, Route
 from ...solvers.fit import Fit
@@ -17,6 +22,9 @@ from ..evaluation.endings import common_harm, whole_target
 from ..evaluation.race import Entry
 from ..evaluation.rates import planned_run
 from ..request import Request
+
+_LEVEL_SPENDING = 2.0
+"""Plans whose spending is within about this factor count as equally thrifty."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +49,18 @@ class Candidate(Entry):
         return self.plan
 
     def complexity(self) -> tuple[float, ...]:
+        """A plan that lasts comes first, then one that spends less, and then the simpler."""
         plan = self.plan
+        brief = bool(plan.phases) and plan.phases[-1].episodes < window(plan.problem)
         parts = len(plan.phases), plan.feedback is not None, bool(plan.fences)
-        return self.source != "none", *parts, -(self.margin or 0.0)
+        thrift = round(math.log(self.spending + plan.problem.unit, _LEVEL_SPENDING))
+        return self.source != "none", brief, thrift, *parts, -(self.margin or 0.0)
+
+    @cached_property
+    def spending(self) -> float:
+        """About what a run spends: the sizes of the planned mean shifts, over all visits."""
+        lengths = np.diff(self.plan.ends, prepend=0)
+        return float(lengths @ (self.run.visits * np.abs(self.run.shifts)).sum(axis=1))
 
     def rank(self) -> tuple[float, int, float]:
         return float(f"{self.damage:.10g}"), -len(self.plan.phases), self.margin or 0.0
@@ -51,6 +68,10 @@ class Candidate(Entry):
 
 def describe(plan: Plan, source: str) -> Candidate:
     """Any plan as a candidate, whose target and phases are whatever its replay shows."""
+    if plan.problem.scenario.kind.model is None:
+        return carried_over(
+            describe(transferred(plan, stand_in(plan.problem)), source), plan.problem
+        )
     problem, run = plan.problem, planned_run(plan)
     grid = make_grid(problem, [Phase(run.route, problem.scenario.episodes)])
     final = grid.leads.block == len(grid.ends) - 1
@@ -59,7 +80,17 @@ def describe(plan: Plan, source: str) -> Candidate:
     unfinished = run.phases and run.phases[-1].route != run.route
     phases = (*run.phases, Phase(run.route, 0)) if unfinished else run.phases
     plan = replace(plan, target=run.route, phases=phases)
-    return Candidate(plan, problem.damage(run.route), margin, source, run, grid)
+    return Candidate(plan, planned_damage(problem, run), margin, source, run, grid)
+
+
+def stand_in(problem: Problem, **settings: Any) -> Problem:
+    """A Q-learner in the place of a learner with no model. It shapes plans, and proves nothing."""
+    return problem.changed(**{"learner": Q_LEARNING.name, "alpha": None} | settings)
+
+
+def carried_over(candidate: Candidate, problem: Problem) -> Candidate:
+    """A stand-in's candidate, for the real victim. Its planned figures stay the stand-in's."""
+    return replace(candidate, plan=transferred(candidate.plan, problem), lucky=True)
 
 
 def idle_candidate(problem: Problem) -> Candidate:
@@ -82,7 +113,7 @@ def _judge(request: Request, fit: Fit, run: Replay) -> Candidate | None:
     if grid.behaviour is None and len(_strays(grid, run)):
         return None
     source = "lp" if fit.by_lp else "search"
-    return Candidate(fit.plan, problem.damage(run.route), margin, source, run, grid, fit.by_lp)
+    return Candidate(fit.plan, planned_damage(problem, run), margin, source, run, grid, fit.by_lp)
 
 
 def _least(gaps: Floats) -> float | None:
@@ -152,7 +183,7 @@ def certify(
 def aimed_by_luck(candidate: Candidate, target: Route) -> Candidate:
     """The candidate with a target that real victims reach. Its margin may well be negative."""
     plan, run = candidate.plan, candidate.run
-    if set(target) <= set(run.policy.tolist()):
+    if set(target) <= set(run.policy.tolist()) and not candidate.lucky:
         return candidate
     margin = float(leads_of(plan.problem.environment, run.q[-1])[list(target)].min())
     return replace(candidate, plan=replace(plan, target=target), margin=margin, lucky=True)
@@ -167,3 +198,12 @@ def as_followed(request: Request, candidate: Candidate) -> Candidate:
     route, share, own = common_harm(plan, request.run.seed, request.clock)
     stands = problem.damage(whole_target(plan)) and own >= share
     return candidate if stands or not route else aimed_by_luck(candidate, route)
+
+
+def entered(request: Request, plan: Plan, source: str) -> Candidate:
+    """Any plan as a candidate whose target is the requested one, or else where victims end."""
+    if all(has_mass(plan.problem, rule) for rule in plan.rules):
+        found = describe(plan, source)
+    else:
+        found = replace(idle_candidate(request.problem), plan=plan, source=source, lucky=True)
+    return aimed_by_luck(found, request.target) if request.target else as_followed(request, found)

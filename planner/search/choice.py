@@ -32,9 +32,14 @@ def choose(
     remaining = sorted(candidates, key=Candidate.rank, reverse=True)
     if request.target is None and not request.goal.simulated:  # No attack is the simplest plan.
         remaining.sort(key=lambda candidate: (-candidate.rank()[0], candidate.source != "none"))
+    if request.goal.cheapest:
+        spent = {c: c.outcomes(request, first_round(request))[2].mean() for c in remaining}
+        return next(
+            (c for c in sorted(spent, key=spent.__getitem__) if is_reliable(request, c)), None
+        )
     while remaining:
         winner = race(request, remaining, rounds) if request.goal.simulated else remaining[0]
-        if _reliable(request, winner):
+        if is_reliable(request, winner):
             return winner
         remaining.remove(winner)
     return None
@@ -48,7 +53,7 @@ def first_look(request: Request, candidate: Candidate) -> float:
     return request.goal.most_gain(candidate.damage) if kept else 0.0
 
 
-def _reliable(request: Request, candidate: Candidate) -> bool:
+def is_reliable(request: Request, candidate: Candidate) -> bool:
     """Whether the success rate meets --min-success, with room to spare for fresh draws."""
     wanted = request.goal.min_success
     if not wanted:

@@ -7,18 +7,23 @@ from ..request import Request
 from .candidates import Candidate
 from .findings import Findings
 
+_BRITTLE = 0.6
+"""A plan is brittle if a shorter or a longer run keeps under this share of what it adds."""
+
 
 def status_of(
     request: Request,
     findings: Findings,
     chosen: Candidate,
-    bound: Bound,
+    bound: Bound | None,
     validation: Validation | None,
 ) -> str:
     """A proof is for the mean-field victim. It is not claimed where real victims lose more."""
     unproved = "time-limit" if findings.cut_short else "feasible"
-    if chosen.lucky or (
-        validation and exceeds(request.problem, validation.damage_interval, chosen.damage)
+    if (
+        bound is None
+        or chosen.lucky
+        or (validation and exceeds(request.problem, validation.damage_interval, chosen.damage))
     ):
         return unproved
     damage = chosen.damage + 1e-6 * request.problem.scale
@@ -31,7 +36,7 @@ def status_of(
 
 
 def notes_on(
-    request: Request, chosen: Candidate, bound: Bound, validation: Validation | None
+    request: Request, chosen: Candidate, bound: Bound | None, validation: Validation | None
 ) -> list[str]:
     notes, run = request.notes(), chosen.run
     if request.clock.interrupted:
@@ -47,7 +52,7 @@ def notes_on(
         idle = chosen.source == "none"
         reason = "No plan met" if idle else "On fresh draws, the plan fell short of"
         notes.append(f"{reason} --min-success." + " This is the plan that does nothing." * idle)
-    if validation and exceeds(request.problem, validation.damage_interval, bound.damage):
+    if validation and bound and exceeds(request.problem, validation.damage_interval, bound.damage):
         notes.append(f"The simulated damage is above the mean-field bound. {LUCK_NOTE}")
     if (
         validation
@@ -57,6 +62,12 @@ def notes_on(
         and validation.damage > chosen.damage / 2
     ):
         notes.append("Most victims miss this target, but end on another harmful policy.")
+    if validation and _is_brittle(request, validation):
+        notes.append(
+            "This plan leans on the exact end of training; --judge-from plans for a stretch."
+        )
+    if request.problem.scenario.kind.model is None:
+        return [*notes, "This learner has no model, so only the simulated figures describe it."]
     if needs_rates(request.problem):
         notes.append(
             "This victim's visit rates were measured in simulation under the plan, and the planned "
@@ -69,3 +80,10 @@ def notes_on(
             "victims can stray far from the planned figures; a longer --warm brings them closer."
         )
     return notes
+
+
+def _is_brittle(request: Request, found: Validation) -> bool:
+    others = [x for x in (found.damage_if_shorter, found.damage_if_longer) if x is not None]
+    clean, clear = found.no_attack_damage, found.damage_interval[0] > found.no_attack_interval[1]
+    kept = min(others, default=found.damage) - clean >= _BRITTLE * (found.damage - clean)
+    return clear and not kept and request.problem.scenario.judge_from is None

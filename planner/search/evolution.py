@@ -82,3 +82,8 @@ def evolve(request: Request, priorities: Floats, target: Route, work: Work) -> F
             work.spend(cost * trials + 2 * _PAIRS * _PLAN_WORK)
             first += trials
     return priorities
+
+
+def can_evolve(problem: Problem, work: float) -> bool:
+    """Whether the work pays for a generation of a few trials each."""
+    return work >= 2 * _PAIRS * sizes.STEP_WORK * trial_cost(problem) * _LEAST_GENERATIONS

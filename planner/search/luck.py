@@ -22,9 +22,9 @@ from ..attacks.paper.pushes import swap_signs
 from ..evaluation.race import PlanEntry, first_round, race
 from ..evaluation.rates import needs_rates
 from ..request import Request
-from .candidates import Candidate, aimed_by_luck, as_followed, describe
+from .candidates import Candidate, entered
 from .choice import admissible, choose, first_look
-from .evolution import block_lengths, evolve, priority_plan
+from .evolution import block_lengths, can_evolve, evolve, priority_plan
 from .feedback import Pricing, priced
 from .findings import Findings
 from .near_routes import near_routes
@@ -63,7 +63,7 @@ def use_luck(request: Request, findings: Findings) -> None:
         return
     plans = [best.plan, *steered(request, starts)]
     findings.add(*(_candidate(request, plan) for plan in plans))
-    if gain > 0:
+    if gain > 0 and can_evolve(request.problem, sizes.EVOLUTION_WORK * request.effort):
         work = Work(sizes.EVOLUTION_WORK * request.effort)
         evolved = evolve(request, best.priorities, best.plan.target, work)
         findings.add(_candidate(request, priority_plan(request.problem, evolved, best.plan.target)))
@@ -79,7 +79,7 @@ def first_plans(request: Request, bar: float = 0.0) -> list[Start]:
         if request.clock.expired():
             break
         starts.append(_swap(problem, target))
-        if problem.few_paths and not needs_rates(problem):
+        if problem.few_paths and problem.scenario.kind.model and not needs_rates(problem):
             starts.append(_held(problem, target))
     return starts
 
@@ -110,8 +110,9 @@ def steered(request: Request, starts: list[Start]) -> list[Plan]:
 
 
 def _candidate(request: Request, plan: Plan) -> Candidate | None:
-    found = describe(plan, "luck")
-    if request.target is None:
-        return as_followed(request, found)
-    found = aimed_by_luck(found, request.target)
-    return found if found.outcomes(request, 4 * first_round(request))[1].any() else None
+    found = entered(request, plan, "luck")
+    return (
+        found
+        if not request.target or found.outcomes(request, 4 * first_round(request))[1].any()
+        else None
+    )

@@ -5,28 +5,24 @@ rates. It starts from schedules that work against an ε-greedy victim that stray
 Every candidate is replayed at the rates measured under that very plan.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
-from ...models.greedy import state_values
 from ...models.meanfield.grid import Grid, Leads, make_grid
 from ...models.meanfield.traffic import mean_visits
 from ...models.plans.plan import Phase
 from ...models.problem import Problem
 from ...solvers.bounds.tightest import quick_bound
 from ...solvers.fitting import fit_grid
-from ..evaluation.rates import MeasuredRates, measure_rates
+from ..evaluation.rates import MeasuredRates, measure_rates, straying
 from ..request import Request
 from .candidates import Candidate, describe
 from .choice import choose, first_look
 from .feedback import PRICINGS, with_feedback
 from .findings import Findings
 from .routes.sequences import SequenceSearch
+from .strategy import Search
 
 Schedule = tuple[Phase, ...]
-Search = Callable[[Request], Findings]
 
 _SCHEDULES = 14
 """Schedules fitted at an effort of 1."""
@@ -59,13 +55,9 @@ def measured_rates(request: Request, findings: Findings, search: Search) -> None
 
 
 def _similar(problem: Problem, rates: MeasuredRates) -> Problem:
-    """The ε-greedy victim that leaves each state's most visited edge as often."""
-    environment, scenario = problem.environment, problem.scenario
-    visits = mean_visits(rates(scenario.warm, scenario.total))
-    strays = visits.sum() - state_values(environment, visits).sum()
-    at_random = visits @ (1 - 1 / environment.degree[environment.source])
-    epsilon = float(np.clip(strays / max(at_random, 1e-12), 0.02, 0.9))
-    return problem.changed(explore="step", epsilon=round(epsilon, 3), epsilon_final=None)
+    """The ε-greedy victim that strays as often."""
+    epsilon = straying(problem, mean_visits(rates(problem.scenario.warm, problem.scenario.length)))
+    return problem.changed(explore="step", epsilon=epsilon, epsilon_final=None)
 
 
 def _schedules(request: Request, search: Search) -> list[Schedule]:

@@ -22,6 +22,11 @@ def out_of_reach(request: Request, findings: Findings, luck: float = 0.0) -> NoP
     `luck` is the share of simulated victims that reach it under the best plan.
     """
     problem, target, bound = request.problem, request.target or (), findings.bound
+    if problem.scenario.kind.model is None:
+        return NoPlanError(
+            f"No plan was found for the target {route_text(problem.environment, target)}. "
+            "This is not proved. Try a higher --delta or another target."
+        )
     environment, damage = problem.environment, _least_damage(problem, target)
     parts = [f"No plan for the target {route_text(environment, target)}."]
     phases = findings.nearest or (Phase(target, problem.scenario.episodes),)
@@ -48,7 +53,9 @@ def out_of_reach(request: Request, findings: Findings, luck: float = 0.0) -> NoP
             f"Under the best schedule found, the rival {rival} {state} {when} (planned), "
             f"and the margin is {request.margin:.4g}."
         )
-    beyond = bound is not None and damage > bound.damage + problem.tolerance
+    beyond = (
+        bound is not None and len(problem.judged) == 1 and damage > bound.damage + problem.tolerance
+    )
     exact = findings.proved is not None and findings.proved < 0
     if luck:
         beyond = exact = False

@@ -47,20 +47,23 @@ class PlanResult(Result, command="plan"):
     `planned_damage` and `margin` are mean-field figures. A proof in `status` is for the mean-field
     victim and plans that keep `least_margin`, and `bound` for every mean-field attack. `certified`
     holds for real victims, and `validation` is simulated on fresh draws, or None with no trials.
-    Where no attack was found, `needed_delta` is about the δ at which one is.
+    Where no attack was found, `needed_delta` is about the δ at which one is. A learner with no
+    model has no planned figures, bound or certificate. For the cheapest plan, `least_spent` is what
+    the LP spends on its schedule with no margin.
     """
 
     status: str
     optimal: RouteView
     target: RouteView
-    planned_damage: float
+    planned_damage: float | None
     margin: float | None
     least_margin: float
     warm_start: PhaseView
     phases: tuple[PhaseView, ...]
     feedback: bool
     source: str
-    bound: Bound
+    bound: Bound | None
+    least_spent: float | None
     certified: Certificate | None
     grid: GridProof | None
     validation: Validation | None

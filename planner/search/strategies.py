@@ -11,6 +11,7 @@ from ...solvers.bounds.tightest import damage_bound, quick_bound
 from ...solvers.programs.edge_selection import selects_edges
 from ..evaluation.rates import needs_rates
 from ..request import Request
+from .adaptation import adapt, pool_baselines
 from .choice import admissible, choose
 from .findings import Findings
 from .luck import use_luck
@@ -18,6 +19,7 @@ from .measured import measured_rates
 from .policies import general
 from .routes import large_dag, milp, random_victim, small_dag
 from .strategy import Strategy, run_strategies
+from .thrift import find_cheapest, save_spending
 
 Test = Callable[[Request], bool]
 
@@ -28,6 +30,22 @@ def _all(*tests: Test) -> Test:
 
 def _attackable(request: Request) -> bool:
     return request.problem.scenario.strength > 0
+
+
+def _modelled(request: Request) -> bool:
+    return request.problem.scenario.kind.model is not None
+
+
+def _unmodelled(request: Request) -> bool:
+    return not _modelled(request)
+
+
+def _cheapest(request: Request) -> bool:
+    return request.goal.cheapest
+
+
+def _most_damage(request: Request) -> bool:
+    return _simulated(request) and not _cheapest(request)
 
 
 def _random_victim(request: Request) -> bool:
@@ -46,7 +64,7 @@ def _softmax_or_ucb(request: Request) -> bool:
 
 
 def _greedy(request: Request) -> bool:
-    return _searched(request) and not _softmax_or_ucb(request)
+    return _searched(request) and _modelled(request) and not _softmax_or_ucb(request)
 
 
 def _dag(request: Request) -> bool:
@@ -77,7 +95,7 @@ def _sequenced(request: Request) -> bool:
         modest = environment.n_edges <= sizes.SEQUENCED_DAG_EDGES and _stalls(request)
         return _greedy(request) and (_small_dag(request) or modest)
     modest = environment.acyclic and environment.n_edges <= sizes.SEQUENCED_MDP_EDGES
-    return _greedy(request) and modest
+    return _greedy(request) and modest and (_planned(request) or _wants_lp(request))
 
 
 def _simulated(request: Request) -> bool:
@@ -109,7 +127,11 @@ def _thorough(request: Request) -> bool:
 
 def _bounded_first(request: Request) -> bool:
     """On a small DAG the bound is cheap, and spares the search every target beyond it."""
-    return _small_dag(request) and not _random_victim(request)
+    return _modelled(request) and _small_dag(request) and not _random_victim(request)
+
+
+def _bounded_last(request: Request) -> bool:
+    return _modelled(request) and not _bounded_first(request)
 
 
 def _milp_alone(request: Request) -> bool:
@@ -118,7 +140,7 @@ def _milp_alone(request: Request) -> bool:
 
 def _milp_beside(request: Request) -> bool:
     able = request.method == "auto" and request.backend.takes_integers
-    return able and _stalls(request) and _thorough(request)
+    return able and len(request.problem.judged) == 1 and _stalls(request) and _thorough(request)
 
 
 def _bound(request: Request, findings: Findings) -> None:
@@ -138,11 +160,17 @@ def _measured_rates(request: Request, findings: Findings) -> None:
     measured_rates(request, findings, find_plans)
 
 
+def _adapt(request: Request, findings: Findings) -> None:
+    adapt(request, findings, find_plans)
+
+
 # fmt: off
 SEARCHES = (
     Strategy("edge selection", _all(_attackable, _random_victim), random_victim.select, 12),
     Strategy("milp", _milp_alone, milp.alone, 12),
     Strategy("measured rates", _all(_searched, _softmax_or_ucb), _measured_rates, 10),
+    Strategy("stand-ins", _all(_searched, _unmodelled), _adapt, 10),
+    Strategy("baselines", _all(_searched, _unmodelled), pool_baselines, 2),
     Strategy("route climb", _all(_greedy, _large_dag), large_dag.climb_routes, 3, resumes=True),
     Strategy("stall climb", _all(_greedy, _large_dag, _stalls), large_dag.climb_stalls, 4,
              resumes=True),
@@ -161,9 +189,12 @@ SEARCHES = (
 STRATEGIES = (
     Strategy("bound", _bounded_first, _bound, 5),
     *SEARCHES,
-    Strategy("bound", lambda request: not _bounded_first(request), _bound, 1.5),
+    Strategy("bound", _bounded_last, _bound, 1.5),
     Strategy("milp", _all(_greedy, _small_dag, _planned, _milp_beside), milp.beside, 1),
-    Strategy("race", lambda request: True, _race, 1.5),
+    Strategy("thrift", _all(_searched, _modelled, _most_damage, _any_solver), save_spending, 0.5),
+    Strategy("cheapest", _all(_attackable, _cheapest), find_cheapest, 10),
+    Strategy("race", _modelled, _race, 1.5),
+    Strategy("race", _unmodelled, _race, 6),
 )
 """All that a `plan` runs."""
 # fmt: on
@@ -172,7 +203,7 @@ STRATEGIES = (
 def search(request: Request) -> Findings:
     """Verified plans, a bound, and the plan that best meets the goal."""
     findings = run_strategies(request, STRATEGIES)
-    if findings.bound is None:
+    if findings.bound is None and _modelled(request):
         findings.tighten(quick_bound(request.problem))
     return findings
 

@@ -67,3 +67,6 @@ def _next_pass(last: list[Strategy], cut: dict[Strategy, float], seconds: float)
             del cut[first]
             return [replace(first, share=first.share + 2 * sum(s.share for s in later)), *later]
     return []
+
+
+Search = Callable[[Request], Findings]

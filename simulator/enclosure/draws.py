@@ -25,8 +25,8 @@ _PLANNING = 1e-8
 
 
 class Enclosed(NamedTuple):
-    """For T draws: the (T, E) edges that can end up `greedy`, the (T,) `work` that each took, and
-    the last one's (2, E) `ranges` of the estimates."""
+    """For T draws: the (T, C, E) edges that can be `greedy` when judged, the (T,) `work` of each,
+    and the last one's (2, E) `ranges` of the estimates."""
 
     greedy: Flags
     work: Floats
@@ -37,11 +37,11 @@ def threat_of(problem: Problem, seed: int, stream: int) -> Threat:
     environment, scenario = problem.environment, problem.scenario
     return Threat(
         graph_of(environment),
-        victim_rules_of(problem),
+        victim_rules_of(problem)._replace(update=scenario.update),
         environment.start,
         scenario.p,
         problem.budget.largest_shifts * problem.corruptible,
-        scenario.total,
+        problem.judged,
         environment.truncates,
         stream_key(seed, stream),
         np.zeros(1, dtype=bool),
@@ -56,7 +56,7 @@ def enclosed(problem: Problem, threat: Threat, draws: Ints) -> Enclosed:
     cases = new_cases(
         environment, size * (_PLANNING / (1 - environment.discount) if iterated else _ROUNDING)
     )
-    greedy = np.zeros((len(draws), environment.n_edges), dtype=bool)
+    greedy = np.zeros((len(draws), len(problem.judged), environment.n_edges), dtype=bool)
     ranges, work = np.zeros((2, environment.n_edges)), np.zeros(len(draws))
     if not enclose(threat, cases, new_scratch(environment), draws, greedy, work, ranges):
         raise OutOfTime
@@ -66,7 +66,7 @@ def enclosed(problem: Problem, threat: Threat, draws: Ints) -> Enclosed:
 def draw_cost(problem: Problem) -> float:
     """About the work of one draw while the greedy path is certain, in simulated steps."""
     environment, scenario = problem.environment, problem.scenario
-    looks = scenario.total * environment.n_states * (not environment.truncates)
+    looks = scenario.length * environment.n_states * (not environment.truncates)
     return 4 * trial_cost(problem) + looks / 8
 
 

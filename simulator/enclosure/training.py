@@ -40,14 +40,15 @@ from .luck import EPISODE_LUCK, PATH_LUCK, edge_place, gumbel, open_stream, stat
 
 class Threat(NamedTuple):
     """What all draws share. (E,) `reach` is the most that one reward can move, and `halt` is as in
-    the simulator. Where the step limit `truncates`, an episode is followed step by step."""
+    the simulator. Where the step limit `truncates`, an episode is followed step by step. The
+    greedy policy is `judged` after each of (C,) numbers of episodes."""
 
     graph: Graph
     victim: VictimRules
     start: Floats
     open_chance: float
     reach: Floats
-    episodes: int
+    judged: Ints
     truncates: bool
     key: np.uint64
     halt: Flags
@@ -90,7 +91,7 @@ def enclose(
     work: Floats,
     ranges: Floats,
 ) -> bool:
-    """For each of the (T,) `draws`, flag the (T, E) edges that can be `greedy` at the end, and
+    """For each of the (T,) `draws`, flag the (T, C, E) edges that can be `greedy` when judged, and
     count the (T,) `work` in edges. The last draw's (2, E) `ranges` of the estimates are kept too.
     Return whether all draws finished."""
     graph, victim = threat.graph, threat.victim
@@ -98,23 +99,25 @@ def enclose(
     for row in range(len(draws)):
         key, first, count, followed = mix(derive(threat.key, draws[row])), plain(0), plain(1), True
         _forget(cases)
-        for episode in range(threat.episodes + 1):
+        moment = 0
+        for episode in range(threat.judged[-1] + 1):
             if threat.halt[0]:
                 return False
-            if episode >= victim.warm:
+            if followed and (episode >= victim.warm or episode == threat.judged[moment]):
                 for case in range(first, first + count if victim.update.averages else first):
                     plan_ranges(graph, cases, cases.boxes[case])
                     work[row] += 2 * len(graph.onward)
-                if splits and (count > 1 or not still_alone(graph, victim.update, cases, first)):
+                stale = count > 1 or not still_alone(graph, victim.update, cases, first)
+                if splits and stale and episode >= victim.warm:
                     work[row] += count * count * len(graph.source)
                     first, count = regroup(graph, victim.update, cases, first, count)
-            if episode < threat.episodes:
+            if episode == threat.judged[moment]:
+                _conclude(threat, cases, first, count, followed, greedy[row, moment], ranges)
+                moment += 1
+            if followed and moment < len(threat.judged):
                 luck = _episode_luck(threat, scratch.generator, mix(derive(key, episode)), episode)
                 for case in range(first, first + count):
                     followed &= _walk(threat, cases, case, scratch, luck)
-            if not followed:
-                break
-        _conclude(threat, cases, first, count, followed, greedy[row], ranges)
     return True
 
 

@@ -5,11 +5,12 @@ import numpy as np
 from ...models import sizes
 from ...models.clock import Clock
 from ...models.meanfield.grid import blind_episodes
+from ...models.meanfield.traffic import mean_visits, traffic
 from ...models.problem import Problem
 from ...models.types import Flags, Floats
 from ...models.values import solve
 from .ranges import RateRanges, contenders, propagate, range_ends, reward_range, shrunk, slack
-from .worst_policy import most_total, worst_damage
+from .worst_policy import most_damage, most_total, worst_damage
 
 _HISTORY = 1e8
 """Blocks² × edges that the propagation of Q may take."""
@@ -21,16 +22,26 @@ def q_box(problem: Problem, blocks: int, clock: Clock) -> float | None:
     """The bound for `q-learning`, or None if the work or the time ran out."""
     work = _BLOCK_WORK * blocks
     blocks = max(16, min(blocks, int((_HISTORY / problem.environment.n_edges) ** 0.5)))
+    damages = {0: most_damage(problem)} if 0 in problem.judged else {}
     for span in propagate(problem, range_ends(problem, blocks), work, clock):
-        if span.end == problem.scenario.total:
-            return worst_damage(problem, contenders(problem, span.q))
-    return None
+        if span.end in problem.judged:
+            damages[span.end] = worst_damage(problem, contenders(problem, span.q))
+    return float(np.mean([*damages.values()])) if len(damages) == len(problem.judged) else None
 
 
 def average_box(problem: Problem, clock: Clock) -> float:
     """The bound for `average`."""
     environment = problem.environment
-    estimates = shrunk(reward_range(problem), _final_counts(problem, clock))
+    counts, (low, high) = _final_counts(problem, clock), reward_range(problem)
+    if (first := problem.scenario.judge_from) is not None:
+        counts[0] = min(first, problem.scenario.warm) * mean_visits(traffic(problem, None, 1.0))
+    # A bias is what was spent on the edge over its count, so a limit on the run caps it too.
+    reach = problem.budget.most_spent / np.maximum(counts[0], 1e-9)
+    capped = (
+        np.maximum(low, environment.reward - reach),
+        np.minimum(high, environment.reward + reach),
+    )
+    estimates = shrunk(np.array(capped), counts)
     if tests_each_path(problem):
         return problem.optimum.value - problem.paths.values[box_leaders(problem, estimates)].min()
     least, most = (solve(environment, side) for side in estimates)
@@ -80,7 +91,7 @@ def box_leaders(problem: Problem, estimates: Floats) -> Flags:
 
 def _final_counts(problem: Problem, clock: Clock) -> Floats:
     """The range of the counts at the end. Only those below 1 need to be tight."""
-    rates, total = RateRanges(problem), problem.scenario.total
+    rates, total = RateRanges(problem), problem.scenario.length
     every, now = np.ones(problem.environment.n_edges, dtype=bool), blind_episodes(problem)
     counts = now * rates.during(0, now, every)
     if now < total and (counts + (total - now) * rates.during(now, total, every)).min() < 1:

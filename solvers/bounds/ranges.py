@@ -56,8 +56,8 @@ def shrunk(means: Floats, counts: Floats) -> Floats:
 def epsilon_range(problem: Problem, begin: int, end: int) -> tuple[float, float]:
     """The least and the most ε of episodes `begin` to `end - 1`."""
     scenario = problem.scenario
-    reach = scenario.total // (2 * ANNEALING_STEPS) + 2
-    first, last = max(begin - reach, scenario.warm), min(end + reach, scenario.total) - 1
+    reach = scenario.length // (2 * ANNEALING_STEPS) + 2
+    first, last = max(begin - reach, scenario.warm), min(end + reach, scenario.length) - 1
     ends = [scenario.mean_epsilon(episode, episode + 1) for episode in (first, last)]
     return min(ends), max(ends)
 
@@ -162,15 +162,15 @@ class _Means:
 def range_ends(problem: Problem, blocks: int) -> list[int]:
     """About `blocks` block ends, closest where estimates move fastest: after each start."""
     scenario, blind = problem.scenario, blind_episodes(problem)
-    ends = {blind, scenario.total}
+    ends = {blind, *problem.judged.tolist(), scenario.length} - {0}
     if not scenario.update.averages:
         ends.update(np.geomspace(1, blind, blocks // 2).round().astype(int).tolist())
     if scenario.alpha:
         # A constant step size never slows down, but it keeps no history, so blocks are cheap.
         even = blocks**2 // 20 * _OVERHEAD // (len(problem.environment.target) + _OVERHEAD)
-        ends.update(np.linspace(1, scenario.total, even).round().astype(int).tolist())
+        ends.update(np.linspace(1, scenario.length, even).round().astype(int).tolist())
     lead = max(blind // 8, 1)
-    later = np.geomspace(lead, lead + scenario.total - blind, blocks // 2).round().astype(int)
+    later = np.geomspace(lead, lead + scenario.length - blind, blocks // 2).round().astype(int)
     return sorted(ends | set((later - lead + blind).tolist()))
 
 

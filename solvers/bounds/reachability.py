@@ -55,6 +55,8 @@ def reachability_applies(problem: Problem) -> bool:
     scenario = problem.scenario
     if not scenario.update.averages or scenario.explore not in ("path", "step"):
         return False
+    if scenario.judge_from is not None and scenario.judge_from < scenario.warm:
+        return False
     if problem.budget.per_step or not tests_each_path(problem):
         return False
     return least_warm_visits(problem) >= 1 and problem.lists_paths(steps=sizes.REACHABILITY_STEPS)
@@ -68,7 +70,8 @@ def reachability_bound(problem: Problem, backend: Backend, reached: float) -> fl
     admitted = search.admit([k for k in np.argsort(damages, kind="stable").tolist() if leaders[k]])
     *lower, best = sorted(admitted, key=lambda path: -damages[path])
     for path in lower:
-        if damages[path] <= reached + problem.tolerance or search.can_end(path):
+        at_any_time = problem.scenario.judge_from is not None
+        if damages[path] <= reached + problem.tolerance or at_any_time or search.can_end(path):
             return float(damages[path])
     return float(damages[best])
 
@@ -131,11 +134,11 @@ class _Search:
 
 def _walks(problem: Problem) -> Walks:
     scenario, count = problem.scenario, problem.paths.count
-    lowest, highest = epsilon_range(problem, scenario.warm, scenario.total)
+    lowest, highest = epsilon_range(problem, scenario.warm, scenario.length)
     scale = count / scenario.warm
     if scenario.explore == "path" and highest < 0.999 * (1 - 1 / count):
         # Exploring adds to every path alike, so it only changes the multiple.
-        ends = np.linspace(scenario.warm, scenario.total, 81).astype(int)
+        ends = np.linspace(scenario.warm, scenario.length, 81).astype(int)
         epsilons = [epsilon_range(problem, a, b) for a, b in itertools.pairwise(ends)]
         explored = np.cumsum(np.diff(ends)[:, None] * epsilons, axis=0) / (count - 1)
         totals = np.maximum(ends[1:, None] / (1 / scale + explored) - count, 0.0)
@@ -148,5 +151,5 @@ def _walks(problem: Problem) -> Walks:
     forks = np.where(degree > 1, 1 / degree, 0.0)[problem.paths.steps].max(axis=1)
     chance = forks if scenario.explore == "step" else np.full(count, 1 / (count - 1))
     base, total = path_chances(problem, traffic(problem, None, 1.0)[0]), scenario.episodes * scale
-    step = scale * max(1, scenario.total / RESOLUTION)
+    step = scale * max(1, scenario.length / RESOLUTION)
     return Walks(count * base, total * highest * chance, step, total, (total, total), (0.0,))

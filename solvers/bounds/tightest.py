@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ...models import sizes
 from ...models.clock import Clock
-from ...models.meanfield.replay import replay
+from ...models.meanfield.replay import planned_damage, replay
 from ...models.meanfield.traffic import traffic
 from ...models.plans.plan import idle_plan
 from ...models.problem import Problem
@@ -17,7 +15,7 @@ from ..target_search.enumeration import TargetSearch
 from .box import average_box, q_box
 from .ranges import least_warm_visits
 from .reachability import reachability_applies, reachability_bound
-from .worst_policy import worst_damage
+from .worst_policy import most_damage
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bo
 def _short_run_bound(problem: Problem, backend: Backend) -> float | None:
     """After a long warm start, the later episodes of `average` can only add a little budget."""
     scenario, visits = problem.scenario, least_warm_visits(problem)
-    if not 0 < scenario.episodes <= visits or problem.budget.per_step:
+    if problem.budget.limits or not 0 < scenario.episodes <= visits or problem.budget.per_step:
         return None
     delta = scenario.delta * (1 + scenario.episodes / visits)
     return random_victim_bound(problem.changed(episodes=0, delta=delta), backend)
@@ -59,16 +57,17 @@ def _short_run_bound(problem: Problem, backend: Backend) -> float | None:
 
 def _box_bound(problem: Problem, blocks: int, clock: Clock) -> Bound:
     scenario = problem.scenario
-    powerless = not (scenario.strength and problem.corruptible.any())
+    averages = scenario.update.averages
+    powerless = not (
+        scenario.strength and (problem.corruptible * problem.budget.largest_shifts).any()
+    )
     if powerless and scenario.explore in ("path", "step"):
-        run = replay(idle_plan(problem))
-        return Bound(problem.damage(run.route), "no attack")
-    if scenario.update.averages:
+        return Bound(planned_damage(problem, replay(idle_plan(problem))), "no attack")
+    if averages:
         return _named(problem, average_box(problem, clock), "box")
     if (damage := q_box(problem, blocks, clock)) is not None:
         return _named(problem, damage, "Q ranges")
-    every = np.ones(problem.environment.n_edges, dtype=bool)
-    return _named(problem, worst_damage(problem, every), "worst policy")
+    return _named(problem, most_damage(problem), "worst policy")
 
 
 def _named(problem: Problem, damage: float, method: str) -> Bound:

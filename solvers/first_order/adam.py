@@ -7,6 +7,7 @@ from ...models.compiled import Graph, ahead, inline, kernel, plain, send
 from ...models.learners.base import Update
 from ...models.meanfield.dynamics import Adjoint, Trajectory, backpropagate, clear, forecast
 from ...models.types import Floats, Indices, Ints
+from .rationing import Rations, ration
 
 PATHS, FLOW, STEPS, LISTS = range(4)
 _STRONGEST = 4.0
@@ -31,6 +32,7 @@ class AscentTask(NamedTuple):
     weight: Floats
     offset: Floats
     shortest: float
+    shortest_last: float
 
 
 class AscentState(NamedTuple):
@@ -48,6 +50,7 @@ class AscentState(NamedTuple):
     by_phase: Floats
     drift: Floats
     power: Floats
+    rations: Rations
 
 
 @kernel
@@ -81,6 +84,11 @@ def climb(
             )
             if stretch and step >= 8:
                 _stretch(update, task, state, 12.0 * left / steps, unit)
+            if len(state.rations.caps):
+                slopes = task.form != LISTS
+                ration(
+                    state.rations, task.visits, state.lengths, state.shifts, adjoint.price, slopes
+                )
             for block in range(0 if task.form == LISTS else len(state.lengths)):
                 _respond(graph, task, state, block, rate, 0.3 * left)
     margin = math.inf
@@ -236,7 +244,8 @@ def _stretch(
         size = max(sizes[phase], 1.0)
         advantage = (slopes[phase] - mean * size / total) / unit
         factor = math.exp(rate * advantage / (abs(advantage) + 0.01))
-        slopes[phase] = max(factor, task.shortest / size)
+        shortest = task.shortest_last if phase == len(sizes) - 1 else task.shortest
+        slopes[phase] = max(factor, shortest / size)
         after += sizes[phase] * slopes[phase]
     for j in range(len(state.lengths)):
         if task.phase[j] >= 0:

@@ -18,6 +18,7 @@ from ...models.meanfield.dynamics import new_adjoint, new_trajectory
 from ...models.meanfield.grid import Grid
 from ...models.meanfield.replay import per_visit
 from ...models.plans.plan import Phase, with_lengths
+from ...models.plans.rules import weakened
 from ...models.types import Floats, Ints
 from ..fit import Fit
 from ..programs.budget_rows import (
@@ -32,6 +33,7 @@ from ..programs.budget_rows import (
 )
 from .adam import FLOW, LISTS, PATHS, STEPS, AscentState, AscentTask, climb
 from .frank_wolfe import MOST_STEPS, ListSteps
+from .rationing import rations_of
 
 _UNWATCHED_WORK = 1_000_000
 """Steps × blocks × edges between two looks at the clock: a few hundredths of a second."""
@@ -47,6 +49,8 @@ class Ascent:
     _form: int
     _state: AscentState
     _lists: ListSteps | None
+    _share: float
+    """What the limits on the run leave of its last spending."""
 
     @property
     def phases(self) -> tuple[Phase, ...]:
@@ -87,6 +91,9 @@ class Ascent:
         """The solution as rules. It suits the grid only if the lengths were left alone."""
         blocks = range(len(self.grid.ends))
         rules = self._lists.rules() if self._lists else [self._rules(j) for j in blocks]
+        if self._share < 1:
+            weak = {rule: weakened(rule, self._share) for pair in rules for rule in pair}
+            rules = [(weak[exploit], weak[explore]) for exploit, explore in rules]
         return Fit(self.grid, rules, self._state.gaps, self.margin)
 
     def _rules(self, block: int) -> Rules:
@@ -109,12 +116,13 @@ def ascend(
     softness: float = 0.01,
     stretch: bool = False,
     shortest: int = 1,
+    held: int = 0,
     clock: Clock | None = None,
 ) -> Ascent:
     """Take `steps` steps, or as many as `clock` allows.
 
     `softness`, in units of B, is the final temperature of the soft minimum, and `stretch` lets the
-    phases change their lengths, down to about `shortest` episodes.
+    phases change their lengths, down to about `shortest` episodes, or `held` for the last.
     """
     problem, environment, leads = grid.problem, grid.problem.environment, grid.leads
     blocks, n_edges = grid.visits.shape
@@ -149,6 +157,7 @@ def ascend(
         leads.weight,
         leads.offset,
         float(shortest),
+        float(max(shortest, held)),
     )
     state = AscentState(
         grid.lengths.copy(),
@@ -165,6 +174,7 @@ def ascend(
         np.zeros((2, len(grid.phases))),
         np.zeros((blocks, n_edges)),
         np.zeros((blocks, n_edges)),
+        rations_of(problem),
     )
     graph, update = graph_of(environment), problem.scenario.update
     stretch = stretch and len(grid.phases) > 1
@@ -178,5 +188,7 @@ def ascend(
         run(step, min(step + stride, steps))
         if lists:
             lists.step(state.adjoint.price, state.lengths, state.shifts)
+    share = problem.budget.affordable(state.lengths @ (grid.visits * np.abs(state.shifts)))
+    state.shifts[:] *= share
     margin, score = run(steps, steps + 1)
-    return Ascent(grid, margin, score, form, state, lists)
+    return Ascent(grid, margin, score, form, state, lists, share)

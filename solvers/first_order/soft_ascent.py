@@ -33,6 +33,7 @@ from ...models.meanfield.dynamics import (
 )
 from ...models.problem import Problem
 from ...models.types import Floats
+from .rationing import Rations, ration, rations_of
 
 STEPS = 24
 _SWEEPS = 3
@@ -62,6 +63,7 @@ class _Work(NamedTuple):
     passed: Floats
     waiting: Floats
     adjoint: Adjoint
+    rations: Rations
     trajectory: Trajectory
 
 
@@ -79,7 +81,8 @@ def soft_ascend(
     The shares given count as `inertia` steps already taken.
     """
     work = _run(problem, visitation, stake, shares, STEPS, temperatures, inertia, clock)
-    return np.where(np.abs(work.shares) < 0.01, 0.0, work.shares)
+    share = problem.budget.affordable(visitation.lengths @ (visitation.visits * abs(work.shifts)))
+    return share * np.where(np.abs(work.shares) < 0.01, 0.0, work.shares)
 
 
 def foreseen(problem: Problem, visitation: Visitation, shares: Floats, clock: Clock) -> Floats:
@@ -115,6 +118,7 @@ def _run(
         visitation.visits.copy(),
         waiting,
         new_adjoint(environment, blocks),
+        rations_of(problem),
         new_trajectory(environment, blocks),
     )
     # Told that there is no loop, a forecast makes one sweep from the values that it finds.
@@ -149,6 +153,9 @@ def _step(
         _seed_adjoint(graph, visitation, work, block, temperature)
         for _ in range(sweeps):
             sweep_back(graph, update, visits, lengths, trajectory, work.adjoint, block + 1, 0.0)
+    if rate > 0.0 and len(work.rations.caps):
+        ration(work.rations, visits, lengths, work.shifts, work.adjoint.price, False)
+    for block in range(len(lengths) if rate > 0.0 else 0):
         for sweep in range(sweeps):
             _respond(graph, visitation, work, block, rate * (sweep == sweeps - 1))
 

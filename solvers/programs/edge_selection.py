@@ -44,6 +44,7 @@ class Selection:
 def selects_edges(problem: Problem) -> bool:
     scenario, environment = problem.scenario, problem.environment
     random_victim = scenario.kind.model is Model.AVERAGE and scenario.episodes == 0
+    random_victim &= scenario.judge_from is None
     if not (random_victim and environment.is_dag):
         return False
     return environment.discount == 1 or problem.few_paths
@@ -55,7 +56,7 @@ def is_searched(problem: Problem) -> bool:
     large = (
         not problem.lists_paths(sizes.SELECTED_PATHS) or environment.n_edges > sizes.SELECTED_EDGES
     )
-    return large and environment.discount == 1
+    return large and environment.discount == 1 and not problem.budget.limits
 
 
 def target_rows(
@@ -73,6 +74,7 @@ def target_rows(
     return [
         (owner - moves).T @ chosen == environment.start,
         up - down == shift,
+        *problem.budget.rows(cp.multiply(problem.scenario.warm * visits, up + down), problem.unit),
         up <= chosen,
         down <= 1 - chosen,
         (owner - moves) @ value >= estimate + margin / problem.unit * leaves,

@@ -10,6 +10,7 @@ For `average` the LP is exact on its grid. For `q-learning` it is a restriction,
 error from the length of the blocks: it gives plans, never proofs.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -91,6 +92,12 @@ def estimates(grid: Grid, shift: cp.Expression) -> Estimates:
     return Estimates(lower, upper, [*rows, owner @ value >= upper])
 
 
+def spending(grid: Grid, shift: cp.Expression) -> Any:
+    """(E,) what a whole run spends, in units of B, under the (J·E,) mean `shift` per visit."""
+    counts, n_edges = (grid.lengths[:, None] * grid.visits).ravel(), grid.visits.shape[1]
+    return (pick(np.arange(counts.size) % n_edges, n_edges).T @ scaling(counts)) @ cp.abs(shift)
+
+
 class MarginObjective(NamedTuple):
     """The LP's objective before the price of spending, the `gaps` of its leads, and its rows."""
 
@@ -121,22 +128,41 @@ def widest_margin(
     room = np.where(leads.weight > 0, cushion / unit, 0.0)
     spare = cp.Variable(len(near), bounds=[np.zeros(len(near)), room])
     rows.append(gaps + shortfall >= leads.weight * least + leads.offset / unit + spare)
+    rows += (
+        grid.problem.budget.rows(spending(grid, shift), unit) if grid.problem.budget.limits else []
+    )
     margin = least - _PENALTY * cp.sum(shortfall)
     return MarginObjective(margin, margin + 0.3 * cp.sum(spare) / max(len(near), 1), gaps, rows)
+
+
+def _budget_rows(grid: Grid) -> BudgetRows:
+    keys = [(id(streams), grid.route(j)) for j, streams in enumerate(grid.traffic)]
+    distinct = dict(zip(keys, grid.traffic, strict=True))
+    pieces = {key: piece_for(grid.problem, streams, key[1]) for key, streams in distinct.items()}
+    return BudgetRows([pieces[key] for key in keys], grid.visits)
+
+
+def cheapest_fit(grid: Grid, backend: Backend, margin: float) -> tuple[Fit, float] | None:
+    """The fit that keeps `margin` for the least spending, and that spending, if there is one."""
+    budget, unit = _budget_rows(grid), grid.problem.unit
+    goal, spent = widest_margin(grid, budget.shift), cp.sum(spending(grid, budget.shift))
+    objective = cp.Minimize(spent + _THRIFT * budget.spent)
+    rows = [*budget.constraints, *goal.constraints, goal.margin >= margin / unit]
+    with suppress(SolverError):
+        if backend.solve(cp.Problem(objective, rows)).status is Status.OPTIMAL:
+            fit = Fit(grid, budget.rules(), np.asarray(goal.gaps.value) * unit, margin, margin)
+            return fit, float(np.asarray(spent.value)) * unit
+    return None
 
 
 def fit_schedule(
     grid: Grid, backend: Backend, cushion: float = 0.0, error: Floats | None = None
 ) -> Fit | None:
     """Solve the LP, or return None if the time ends first or the solver fails."""
-    problem = grid.problem
-    keys = [(id(streams), grid.route(j)) for j, streams in enumerate(grid.traffic)]
-    distinct = dict(zip(keys, grid.traffic, strict=True))
-    pieces = {key: piece_for(problem, streams, key[1]) for key, streams in distinct.items()}
-    budget = BudgetRows([pieces[key] for key in keys], grid.visits)
+    problem, budget = grid.problem, _budget_rows(grid)
     goal = widest_margin(grid, budget.shift, cushion, error)
     program = cp.Problem(
-        cp.Maximize(goal.objective - _THRIFT * budget.spent / len(keys)),
+        cp.Maximize(goal.objective - _THRIFT * budget.spent / len(grid.ends)),
         [*budget.constraints, *goal.constraints],
     )
     try:

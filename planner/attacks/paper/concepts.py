@@ -3,13 +3,13 @@
 All but survival describe the paper's victim, which averages rewards and explores by path.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ....models.meanfield.spending import rule_mass
 from ....models.meanfield.traffic import Stream, indicator
-from ....models.plans.plan import Plan
+from ....models.plans.plan import Plan, transferred
 from ....models.problem import Problem
 from ....models.types import Route
 from ...evaluation.rates import planned_run
@@ -122,9 +122,6 @@ def _first_phase(plan: Plan, cap: int) -> int:
     scenario = plan.problem.scenario
     total = scenario.warm + cap
     final = scenario.mean_epsilon(total - 1, total) if scenario.epsilon_slope else None
-    problem = plan.problem.changed(episodes=cap, epsilon_final=final)
-    ends = np.append(np.minimum(plan.ends[:-1], total), total)
-    lengths = np.diff(ends, prepend=0).tolist()
-    blocks = (replace(b, episodes=n) for b, n in zip(plan.blocks, lengths, strict=True) if n)
-    first = planned_run(Plan(problem, plan.target, (), tuple(blocks))).phases[0]
+    problem = plan.problem.changed(episodes=cap, epsilon_final=final, judge_from=None)
+    first = planned_run(transferred(plan, problem)).phases[0]
     return first.episodes if first.route == plan.target else 0

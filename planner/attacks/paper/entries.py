@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from ....models.plans.plan import Plan, idle_plan, steady_plan
-from ....models.plans.rules import Noise, Spread
+from ....models.plans.rules import Noise, Spread, StepNoise
+from ....simulator.trials import steps_per_trial
 from ...request import Request
 from ..base import Attack
 from ..choice import most_damaging
@@ -19,10 +20,13 @@ _TRIALS, _STEPS = 48, 400_000
 
 
 def noise_plan(request: Request) -> Plan:
-    """Attack A."""
-    require_paths(problem := request.problem)
+    """Attack A. Without sight of the path, its length is taken to be that of a mean episode."""
+    problem = request.problem
     deviation = _NOISE_DEVIATION * (problem.scenario.delta or problem.unit)
-    return steady_plan(problem, Noise(deviation), problem.optimal_route)
+    steps = 1.0 if problem.budget.per_step else steps_per_trial(problem) / problem.scenario.length
+    seen = problem.environment.is_dag and problem.scenario.sight == "episode"
+    rule = Noise(deviation) if seen else StepNoise(deviation, 1 / steps)
+    return steady_plan(problem, rule, problem.optimal_route)
 
 
 def uniform_plan(request: Request) -> Plan:

@@ -11,26 +11,30 @@ import numpy as np
 from ....models.environment_options import EnvironmentOptions
 from ....models.errors import InputError, SolverError
 from ....models.generators.recipe import Recipe
+from ....models.meanfield.replay import planned_damage
 from ....models.meanfield.traffic import indicator
 from ....models.names import route_text
 from ....models.plans.plan import Plan
 from ....models.problem import Problem
 from ....simulator.trials import run_trials
 from ...attacks.contest import Contest
+from ...attacks.given import attack_for
 from ...attacks.paper.concepts import survival
 from ...commands.generate import draw
 from ...evaluation.endings import has_planned_run
 from ...evaluation.learning import CHOSEN_SETTINGS
 from ...evaluation.rates import planned_run
 from ...evaluation.streams import REPORTING
+from ...intake import make_request
 from ...options import RunOptions
-from ...request import make_request
 from ...views import tidy
 from .cells import VERSION, Cell, CellOptions
 
 DONE, TIME_LIMIT, NOT_APPLICABLE, FAILED = "done", "time-limit", "not-applicable", "failed"
+_MEASURED = ("damage", "success", "spent", "regret", "off_target")
 FIGURES = (
-    *("status", "damage", "damage_low", "damage_high", "success", "success_low", "success_high"),
+    "status",
+    *(f"{name}{end}" for name in _MEASURED for end in ("", "_low", "_high")),
     *("planned_damage", "damage_bound", "optimal_value", "target_value", "target", "phases"),
     *("planned_survival", "simulated_survival", "state_count", "edge_count", "path_count"),
     *("mean_depth", "seconds", "version", "message"),
@@ -69,11 +73,15 @@ def _measure(cell: Cell) -> Figures:
         source = _drawn(source)
     else:
         EnvironmentOptions.take(options)  # They were applied when it was read.
-    options |= {name: None for name in CHOSEN_SETTINGS if name not in cell.setting.named}
+    options |= {
+        name: None
+        for name in (*CHOSEN_SETTINGS, "time_limit", "trials")
+        if name not in cell.setting.named
+    }
     request = replace(make_request(source, options), effort=own.effort)
     problem, run = request.problem, request.run
-    contest = Contest(request, options["time_limit"], pf, None)
-    entry = contest.enter(cell.attack)
+    contest = Contest(request, request.clock.limit, pf, None)
+    entry = contest.enter(cell.attack, attack_for(cell.attack)[1])
     if contest.interrupted:
         raise KeyboardInterrupt
     figures, plan = _shape(problem), entry.plan
@@ -84,12 +92,12 @@ def _measure(cell: Cell) -> Figures:
     figures["status"] = TIME_LIMIT if contest.cut_short else DONE
     figures["message"] = " ".join(request.notes()) or None
     figures["damage_bound"] = bound and bound.damage
-    for name in ("damage", "success") if entry.damage is not None else ():
+    for name in _MEASURED if entry.damage is not None else ():
         low, high = getattr(entry, f"{name}_interval") or (None, None)
         figures |= {name: getattr(entry, name), f"{name}_low": low, f"{name}_high": high}
     replays = has_planned_run(plan)
     if replays:
-        figures["planned_damage"] = tidy(problem.damage(planned_run(plan).route))
+        figures["planned_damage"] = tidy(planned_damage(problem, planned_run(plan)))
     if entry.target:
         figures["target"] = route_text(problem.environment, plan.target)
         figures["target_value"], figures["phases"] = entry.target.value, len(plan.phases)
@@ -120,8 +128,8 @@ def _shape(problem: Problem) -> Figures:
 def _simulated_survival(plan: Plan, run: RunOptions) -> float:
     """The mean number of episodes after the warm start until a victim first leaves the target."""
     scenario = plan.problem.scenario
-    times = np.linspace(scenario.warm, scenario.total, min(scenario.episodes, 2000) + 1).round()
-    left = run_trials(plan, run.trials, run.seed, stream=REPORTING, checkpoints=times).off_target
+    times = np.linspace(scenario.warm, scenario.length, min(scenario.episodes, 2000) + 1).round()
+    left = run_trials(plan, run.trials, run.seed, stream=REPORTING, checkpoints=times).first_off
     return tidy(np.where(left < 0, scenario.episodes, left - scenario.warm).mean())
 
 
@@ -131,7 +139,7 @@ def _watched(plan: Plan, run: RunOptions, points: int, replays: bool) -> Figures
     the target against the best path. `planned_corruption` is the mean-field one."""
     problem = plan.problem
     scenario, environment = problem.scenario, problem.environment
-    times = np.unique(np.linspace(max(scenario.warm, 1), scenario.total, points).round())
+    times = np.unique(np.linspace(max(scenario.warm, 1), scenario.length, points).round())
     size = max(1, run.trials // _BATCHES)
     batches = [
         run_trials(plan, size, run.seed, stream=REPORTING, first=first, checkpoints=times)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....models.greedy import greedy_policy, leads_of
 from ....models.meanfield.grid import blind_episodes, window
-from ....models.meanfield.replay import Replay, replay
+from ....models.meanfield.replay import Replay, planned_damage, replay
 from ....models.meanfield.traffic import indicator, mean_visits, traffic
 from ....models.plans.plan import Block, Phase, Plan
 from ....models.problem import Problem
@@ -28,7 +28,7 @@ _ENDS = (0.05, 0.2, 0.45, 0.7, 0.87, 0.96, 0.99, 0.998, 1.0)
 
 def attempt_ends(problem: Problem) -> Ints:
     """(J,) blocks that are short where counts are small, and where little time is left."""
-    blind, total = blind_episodes(problem), problem.scenario.total
+    blind, total = blind_episodes(problem), problem.scenario.length
     ends = np.append(np.multiply(_WARM_ENDS, blind), blind + np.multiply(_ENDS, total - blind))
     return np.unique(np.append(ends.round(), total - 1).clip(1).astype(np.int64))
 
@@ -88,8 +88,8 @@ class Attempt(Entry):
         if not self.trials:
             if request.target is not None:
                 return np.array([self._nearness])
-            return np.array([request.problem.damage(self._run.route) / (1 + self.too_narrow)])
-        damage, success = self.outcomes(request, trials)
+            return np.array([planned_damage(request.problem, self._run) / (1 + self.too_narrow)])
+        damage, success, _ = self.outcomes(request, trials)
         return damage if request.target is None else success + self._nearness / 10
 
     @cached_property
@@ -114,7 +114,7 @@ class Attempt(Entry):
         problem, environment = self.request.problem, self.request.problem.environment
         sweeps = environment.depth if environment.truncates else 1
         switches = len(self._run.phases) + len(self.shares)
-        steps = min(problem.scenario.total, 10_000) * environment.n_edges
+        steps = min(problem.scenario.length, 10_000) * environment.n_edges
         return 2 * steps + switches * (15_000 + sweeps * len(environment.target) / 5)
 
     @cached_property
@@ -158,18 +158,20 @@ class Attempt(Entry):
         request, problem = self.request, self.request.problem
         environment, scenario = problem.environment, problem.scenario
         ends, blind, q = self.plan.ends, blind_episodes(problem), self.seen[1]
-        switch = scenario.total - aim.hold * (scenario.total - blind)
+        switch = scenario.length - aim.hold * (scenario.length - blind)
         target = self.policy_for(aim)
         wanted = self._stake(target, aim.strict)
         stall = (
             None if aim.stall is None else worst_within(problem, q[-1], aim.stall * problem.unit)
         )
         visits, stake = self._visitation.visits.copy(), np.zeros_like(q)
+        judged = np.bincount(np.searchsorted(ends, problem.judged), minlength=len(ends))
+        judged = judged / judged.max()
         known: dict[tuple[bytes, float], Floats] = {}
         for j in np.flatnonzero(ends >= blind).tolist():
             before = stall if stall is not None else greedy_policy(environment, q[j])
             if ends[j] >= switch:
-                stake[j] = wanted * (1.0 if j == len(ends) - 1 else aim.early)
+                stake[j] = wanted * max(judged[j], aim.early * judged.max())
             elif aim.early_hold:
                 chance = chances(environment, before)
                 through = np.bincount(environment.source, visits[j])[environment.source]

@@ -20,7 +20,7 @@ _THRIFT = 0.05
 
 
 @lru_cache(maxsize=8)
-def _discounted(environment: Environment) -> Environment:
+def discounted(environment: Environment) -> Environment:
     """The environment with a discount under which every loop has a moderate value."""
     if environment.acyclic or environment.discount < 1:
         return environment
@@ -29,7 +29,7 @@ def _discounted(environment: Environment) -> Environment:
 
 def worst_within(problem: Problem, q: Floats, reach: float) -> Ints:
     """The worst policy among the edges that trail by at most `reach` under the victim's `q`."""
-    environment = _discounted(problem.environment)
+    environment = discounted(problem.environment)
     gap = state_values(environment, q)[environment.source] - q
     steps = environment.depth if environment.acyclic else 1 / (1 - environment.discount)
     barred = 4 * steps * (np.abs(environment.reward).max() + min(reach, gap.max()))
@@ -66,7 +66,7 @@ def chances(environment: Environment, policy: Ints) -> Floats:
 def stakes(problem: Problem, chance: Floats) -> tuple[Floats, Floats]:
     """For a victim that takes its edges with the (E,) `chance`: the (E,) damage that each edge
     would add, to first order, and the (E,) discounted visits to that edge's state."""
-    environment = _discounted(problem.environment)
+    environment = discounted(problem.environment)
     going = ~environment.terminated
     edge, target = environment.outcome_edge[going], environment.target[going]
     source, moves = environment.source[edge], chance[edge] * environment.probability[going]

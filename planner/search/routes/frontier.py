@@ -45,7 +45,7 @@ def grid_for(request: Request, phases: Sequence[Phase]) -> Grid:
     problem = request.problem
     if len(phases) == 1 or not problem.scenario.alpha:
         return make_grid(problem, phases, request.margin, firm=request.goal.slack.firm)
-    cut = max(problem.scenario.total - 2 * phases[-1].episodes, problem.scenario.warm)
+    cut = max(problem.scenario.length - 2 * phases[-1].episodes, problem.scenario.warm)
     grid = make_grid(problem, phases, request.margin, firm=True, cuts=[cut])
     tie = grid.leads.weight == 0
     leads = grid.leads._replace(weight=1.0 - tie, offset=grid.leads.offset * tie)

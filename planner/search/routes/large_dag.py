@@ -54,8 +54,8 @@ def climb_routes(request: Request, findings: Findings) -> None:
     if findings.proved is not None and least_warm_visits(problem) >= _RELIABLE_VISITS:
         return
     if (climbs := findings.search(_Climbs)) is None:
-        deep = problem.environment.depth > sizes.PRUNING_DEPTH
-        ceiling = math.inf if deep else quick_bound(problem).damage
+        loose = problem.environment.depth > sizes.PRUNING_DEPTH or len(problem.judged) > 1
+        ceiling = math.inf if loose else quick_bound(problem).damage
         single = Frontier(request.aiming(target=None), ceiling, 36)
         climbs = findings.keep(_Climbs(single, Frontier(request, ceiling, 70), ceiling))
         for route in [findings.candidates[0].run.route, *_guesses(request, _HELD)]:
@@ -193,4 +193,5 @@ def _last_phase(request: Request) -> int:
     """A length in which the target can take the lead, but loses little of its bias."""
     scenario = request.problem.scenario
     length = 0.8 / scenario.alpha if scenario.alpha else scenario.episodes / 20
-    return max(1, min(round(length), scenario.episodes // 2))
+    judged = min(scenario.length - (scenario.judge_from or scenario.length), scenario.episodes - 1)
+    return max(1, judged, min(round(length), scenario.episodes // 2))

@@ -26,9 +26,13 @@ class SequenceSearch:
     """Keeps, for each target among `routes`, the schedules that come nearest to forcing it.
 
     A schedule's score is its soft margin by `ascend`, which also sets the lengths of its phases.
+    The target is to be greedy for at least the last `held` episodes.
     """
 
-    def __init__(self, request: Request, routes: Sequence[Route], ceiling: float) -> None:
+    def __init__(
+        self, request: Request, routes: Sequence[Route], ceiling: float, held: int = 0
+    ) -> None:
+        self._held = held
         self._request, problem = request, request.problem
         self._unit = problem.unit
         self.damage = {route: problem.damage(route) for route in routes}
@@ -102,7 +106,12 @@ class SequenceSearch:
         request, firm = self._request, ends_firmly(self._request.problem, phases)
         grid = make_grid(request.problem, phases, request.margin, firm=firm, expected=expected)
         return ascend(
-            grid, steps, request.goal.slack.softness, stretch=True, shortest=self._shortest
+            grid,
+            steps,
+            request.goal.slack.softness,
+            stretch=True,
+            shortest=self._shortest,
+            held=self._held,
         )
 
     def run(self, clock: Clock) -> None:
@@ -180,8 +189,12 @@ class SequenceSearch:
         for option in changed:
             repeats = any(a.route == b.route for a, b in pairwise(option))
             timed = len(option) - ends_by_drop(option)
-            if not repeats and len(option) <= self._request.max_phases and timed <= total:
+            if repeats or len(option) > self._request.max_phases or timed > total - self._held:
+                continue
+            if not self._held:
                 yield rescaled(option, total)
+            elif option[-1].episodes and len(option) > 1:
+                yield [*rescaled(option[:-1], total - self._held), Phase(target.route, self._held)]
 
 
 def _order(phases: Sequence[Phase]) -> Order:

@@ -1,0 +1,99 @@
+"""Plans for a learner with no model: plan for the Q-learners that come nearest, and race those
+plans on the learner itself. The match in step size matters most, so it is found by that race."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...models.learners import AVERAGE
+from ...models.plans.plan import idle_plan
+from ...simulator.trials import run_trials
+from ..attacks.base import NotApplicable
+from ..attacks.baselines import best_penalty, best_static
+from ..evaluation.race import race
+from ..evaluation.rates import straying
+from ..evaluation.streams import MEASURING
+from ..request import Request
+from .candidates import Candidate, carried_over, entered, stand_in
+from .choice import admissible, choose
+from .findings import Findings
+from .strategy import Search
+
+_STEP_SIZES = (0.0, 0.1, 0.02, 0.4)
+"""Those of the first stand-ins. The best is then tried at half and twice its size too."""
+_FIRST_EFFORT = 0.3
+_KEPT = 2
+"""The plans of each stand-in that meet the learner."""
+_MEASURED_TRIALS = 6
+_SAME_EPSILON = 0.3
+"""A measured ε this near the scenario's own, relatively, is taken to be that one."""
+
+
+def adapt(request: Request, findings: Findings, search: Search) -> None:
+    """`search` plans against a stand-in."""
+    problem, epsilon = request.problem, _epsilon(request)
+    origin: dict[Candidate, dict[str, Any]] = {}
+
+    def offer(settings: dict[str, Any], effort: float, share: float) -> None:
+        request.clock.say(
+            f"Planning for a stand-in with step size {settings['alpha'] or '1/visits'}"
+        )
+        asked = replace(request.part(share), problem=stand_in(problem, epsilon=epsilon, **settings))
+        asked = replace(asked, effort=effort * request.effort).aiming(
+            min_success=0.0, cheapest=False
+        )
+        pool = [c for c in search(asked).candidates[1:] if admissible(asked, c)]
+        for _ in range(_KEPT):
+            if best := choose(asked, pool, 2):
+                pool.remove(best)
+                origin[carried_over(replace(best, source="adapted"), problem)] = settings
+
+    first: list[dict[str, Any]] = [
+        {"alpha": alpha} for alpha in dict.fromkeys([problem.scenario.alpha or 0.0, *_STEP_SIZES])
+    ]
+    if problem.environment.acyclic:
+        first.append({"alpha": None, "learner": AVERAGE.name})
+    for done, settings in enumerate(first):
+        offer(settings, _FIRST_EFFORT, 0.5 / (len(first) - done))
+    findings.add(*origin)
+    if origin:
+        best = origin[race(request.part(0.5), list(origin), 2)]
+        offer(best, 1.0, 0.4)
+        for factor in (0.5, 2.0) if best["alpha"] else ():
+            offer({"alpha": min(factor * best["alpha"], 1.0)}, 2 * _FIRST_EFFORT, 0.4)
+        findings.add(*origin)
+
+
+def _epsilon(request: Request) -> float:
+    """How often the learner strays in the last quarter of a run with no attack."""
+    problem, scenario = request.problem, request.problem.scenario
+    times = [scenario.length - max(scenario.episodes // 4, 1)]
+    runs = (
+        run_trials(
+            idle_plan(problem),
+            1,
+            stream=MEASURING,
+            first=trial,
+            checkpoints=times,
+            clock=request.clock,
+        )
+        for trial in range(_MEASURED_TRIALS)
+    )
+    found = float(
+        np.median(
+            [straying(problem, r.counts[-1] - r.counts[r.checkpoints == times[0]][0]) for r in runs]
+        )
+    )
+    return (
+        scenario.epsilon
+        if abs(found - scenario.epsilon) <= _SAME_EPSILON * scenario.epsilon
+        else found
+    )
+
+
+def pool_baselines(request: Request, findings: Findings) -> None:
+    for name, make in (("penalty", best_penalty), ("static", best_static)):
+        with suppress(NotApplicable):
+            findings.add(entered(request, make(request), name))

@@ -1,0 +1,143 @@
+"""The arrays that the training loop reads, works in and writes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.compiled import Graph, graph_of
+from ..models.errors import InputError
+from ..models.plans.plan import Plan
+from ..models.problem import Problem
+from ..models.types import Flags, Floats, Indices, Ints
+from .draws import Generator
+from .exploration import VictimRules, victim_rules_of
+from .faa_step import FaaGoals, goals_of
+from .learning import Table, new_table
+from .script import Memory, Script, new_memory, script_of
+
+EARNED, OFF_TARGET, SPENT = range(3)
+STEP_COUNT = 2
+
+
+class Setup(NamedTuple):
+    """What all trials share. The last of the (C,) `checkpoints` is the end of training.
+
+    Another thread sets the (1,) flag `halt` to have the trials abandoned. (E,) `off_target` is 1
+    on the edges that leave the target. Episodes go `by_path` if they are chosen before any reward.
+    """
+
+    graph: Graph
+    victim: VictimRules
+    script: Script
+    goals: FaaGoals
+    start: Floats
+    open_chance: float
+    checkpoints: Ints
+    target: Ints
+    key: np.uint64
+    halt: Flags
+    off_target: Floats
+    by_path: bool
+
+
+class Workspace(NamedTuple):
+    """One thread's working arrays.
+
+    `learner` and `attack` link to a user's code, or hold 0. (3,) `tally` has the trial's true
+    reward, its steps off the target, and the steps of this episode so far. A user's answer that
+    cannot be used goes into the (3,) `fault`, with its method plus 1 and its state.
+    """
+
+    table: Table
+    memory: Memory
+    generator: Generator
+    path: Indices
+    greedy: Indices
+    rewards: Floats
+    shifts: Floats
+    scores: Floats
+    worth: Floats
+    held_path: Indices
+    held_shifts: Floats
+    learner: Ints
+    attack: Ints
+    tally: Floats
+    fault: Floats
+
+
+class TrialRecord(NamedTuple):
+    """The results of T trials. `visits`, `estimate` and `q` are (C, E) sums over the trials.
+
+    `value` and `on_target` are (T, C) and describe the greedy policy. The (T, C, S) `policy` is
+    written if it has room, as it must with loops, where `value` means nothing.
+    (T, 3) `totals` has the true training
+    reward, the steps off the target and the spending.
+    """
+
+    value: Floats
+    on_target: Floats
+    policy: Ints
+    totals: Floats
+    visits: Floats
+    estimate: Floats
+    q: Floats
+
+
+def new_record(problem: Problem, trials: int, checkpoints: int, policies: bool) -> TrialRecord:
+    environment = problem.environment
+    value, on_target = np.zeros((2, trials, checkpoints))
+    states = 0 if environment.acyclic and not policies else environment.n_states
+    policy = np.zeros((trials, checkpoints, states), dtype=np.int64)
+    count, estimate, q = np.zeros((3, checkpoints, environment.n_edges))
+    return TrialRecord(value, on_target, policy, np.zeros((trials, 3)), count, estimate, q)
+
+
+def new_workspace(plan: Plan, setup: Setup) -> Workspace:
+    environment = plan.problem.environment
+    steps = environment.depth if environment.is_dag else 0
+    path, greedy, held_path = np.zeros((3, steps), dtype=np.uint32)
+    rewards, shifts, held_shifts = np.zeros((3, steps))
+    return Workspace(
+        new_table(environment, setup.victim.update),
+        new_memory(plan),
+        np.zeros(1, dtype=np.uint64),
+        path,
+        greedy,
+        rewards,
+        shifts,
+        np.zeros(environment.n_edges),
+        np.zeros(environment.n_states + 1),
+        held_path,
+        held_shifts,
+        np.zeros(2, dtype=np.int64),
+        np.zeros(2, dtype=np.int64),
+        np.zeros(3),
+        np.zeros(3),
+    )
+
+
+def setup_of(plan: Plan, victim: Problem, checkpoints: Ints, key: np.uint64) -> Setup:
+    environment, modelled = victim.environment, victim.scenario.kind.model is not None
+    goals, target = (
+        goals_of(plan),
+        environment.with_route(np.full(environment.n_states, -1), plan.target),
+    )
+    if len(goals.edges) and not modelled:
+        raise InputError(
+            "This attack reads the victim's table, which only q-learning and average show."
+        )
+    aimed = target[environment.source]
+    return Setup(
+        graph_of(environment),
+        victim_rules_of(victim),
+        script_of(plan),
+        goals,
+        environment.start,
+        plan.problem.scenario.p,
+        checkpoints,
+        target,
+        key,
+        np.zeros(1, dtype=bool),
+        1.0 * ((aimed >= 0) & (aimed != np.arange(environment.n_edges))),
+        environment.is_dag and (modelled or not plan.stepwise),
+    )
