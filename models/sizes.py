@@ -19,6 +19,8 @@ REFITTED_EDGES = 400
 """On a DAG with many paths, the LP and feedback by prices are worth their time up to here."""
 LOOP_LP_EDGES = 160
 """With loops the LP is dense, and takes seconds beyond this size."""
+THRIFTY_LOOP_EDGES = 40
+"""The same where spending is the objective, which needs a fine grid and takes minutes."""
 
 # Searches.
 SEQUENCED_DAG_EDGES = 150

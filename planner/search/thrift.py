@@ -99,9 +99,8 @@ def _least(
 
 def _fits(candidate: Candidate) -> bool:
     grid = candidate.grid
-    modest = (
-        grid.problem.environment.acyclic or grid.problem.environment.n_edges <= sizes.LOOP_LP_EDGES
-    )
+    environment = grid.problem.environment
+    modest = environment.acyclic or environment.n_edges <= sizes.THRIFTY_LOOP_EDGES
     return (
         candidate.plan.problem.scenario.kind.model is not None and modest and not outgrows_lp(grid)
     )
