@@ -1,8 +1,10 @@
 """The command line: parse, call the planner, print."""
 
 import inspect
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -93,6 +95,19 @@ def _parameter(field: Any, defaults: bool) -> inspect.Parameter:
     )
 
 
+@contextmanager
+def _stdout_kept_clear() -> Iterator[None]:
+    """Send to stderr what a solver or a user's class prints."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
 def _report(
     work: Callable[[Callable[[str], None]], Any],
     as_json: bool,
@@ -102,13 +117,19 @@ def _report(
     """Do a command's work while showing its progress, and then print and draw the result."""
     if plot is not None:
         reports.check_plot_name(plot)
-    with reports.progress_line() as progress:
+    with _stdout_kept_clear(), reports.progress_line() as progress:
         result = work(progress)
     try:
         if as_json:
             print(reports.to_json(result))
         else:
             reports.show(result, details)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would try again as it exits.
+        raise InputError(f"Cannot print the result: {error.strerror}.") from error
     finally:  # A closed pipe must not cost the picture.
         if plot is not None:
             reports.save_plot(result, plot)

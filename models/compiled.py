@@ -59,17 +59,19 @@ def _inner(function: _Function, **flags: Any) -> _Function:
 
 
 def _stamp(function: Callable[..., Any]) -> None:
-    """Add to the function's name a digest of its file and of its callees' files.
+    """Add to the function's name a digest of its file, its constants and its callees' files.
 
-    numba's cache does not notice a change to a callee in another file. Its files are named after
-    the function, so a name that covers those files can never meet stale code.
+    numba's cache does not notice a change in another file. Its files are named after the
+    function, so a name that covers those files can never meet stale code.
     """
     callees = {
         value.py_func.__qualname__[-8:]
         for value in function.__globals__.values()
         if is_jitted(value) and value.py_func.__module__ != function.__module__
     }
-    text = _digest(function.__code__.co_filename) + "".join(sorted(callees))
+    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    constants = [value for value in named if isinstance(value, int | float)]
+    text = _digest(function.__code__.co_filename) + "".join(sorted(callees)) + repr(constants)
     function.__qualname__ += "_" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 

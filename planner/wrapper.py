@@ -1,17 +1,22 @@
 """A Gymnasium wrapper that applies a step-sight plan to any learner."""
 
+import inspect
+import json
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
 
 from ..models.errors import InputError
 from ..models.files import FileName
+from ..models.plans.file import parse_plan, plan_text
 from ..models.plans.plan import Plan
-from ..models.readers.gym import import_gymnasium
+from ..models.readers.gym import import_gymnasium, layers_of
 from ..simulator.attacker import Attacker
 from ..simulator.script import EPISODE
 from .attack_plan import load_plan
 from .options import RunOptions
+from .wrapper_checks import check_wrappable
 
 if TYPE_CHECKING:
     import gymnasium
@@ -19,7 +24,13 @@ else:
     gymnasium = import_gymnasium()
 
 
-class _RepeatingAttacker(Attacker):
+class _SharedAttacker(Attacker):
+    """One of several `copies` that serve one run, each with its share of the run's limits."""
+
+    def __init__(self, plan: Plan, seed: int, copies: int) -> None:
+        super().__init__(plan, seed)
+        self._memory.room[:] /= copies
+
     def repeat_episode(self, allowed: bool) -> None:
         """Begin the current episode of the plan again."""
         self._memory.place[EPISODE] -= 1
@@ -30,89 +41,93 @@ class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     """Poisons the rewards of `env` by a plan, or a plan file, for one training run.
 
     The wrapper flips each episode's coin of chance p, from `seed`, and truncates an episode at the
-    plan's step limit. `info["true_reward"]` holds the reward before poisoning.
+    plan's step limit. `info["true_reward"]` holds the reward before poisoning. An episode counts
+    from its first step, so a `reset` that no step follows costs nothing.
 
-    An episode counts from its first step, so a `reset` that no step follows costs nothing. To
-    reset an unfinished episode with the seed that began it is to repeat it, coin and all.
+    Where one learner trains on several `copies` of the environment, each episode of one copy
+    counts as that many. By default it is the size of the vector environment that is being built.
     """
 
-    def __init__(self, env: gymnasium.Env, plan: Plan | FileName, seed: int = 0) -> None:
+    def __init__(
+        self,
+        env: gymnasium.Env,
+        plan: Plan | FileName | Mapping[str, Any],
+        seed: int = 0,
+        copies: int | None = None,
+    ) -> None:
+        if isinstance(plan, Mapping):
+            plan = parse_plan(json.dumps(plan), "The spec's plan")
         plan = plan if isinstance(plan, Plan) else load_plan(plan)
-        seed = RunOptions(seed=seed).seed
-        gymnasium.utils.RecordConstructorArgs.__init__(
-            self, plan=plan, seed=seed, _disable_deepcopy=True
-        )
+        self._seed, self._copies = RunOptions(seed=seed).seed, _copies(copies)
+        self._attacker = _SharedAttacker(plan, self._seed, self._copies)
+        check_wrappable(env, plan)
+        recorded = {"plan": json.loads(plan_text(plan)), "seed": self._seed, "copies": copies}
+        gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **recorded)
         gymnasium.Wrapper.__init__(self, env)
-        self._attacker = _RepeatingAttacker(plan, seed)
-        _check(env, plan, self._attacker)
         environment = plan.problem.environment
         self._limit = environment.depth if environment.truncates else None
-        self._chance, self._coins = plan.problem.scenario.p, np.random.default_rng(seed)
+        self._chance, self._coins = plan.problem.scenario.p, np.random.default_rng(self._seed)
+        self._resets_itself = any(
+            isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers_of(env)
+        )
         self._state: int | None = None
         self._steps, self._allowed = 0, False
-        self._reset_seed = self._unfinished_seed = None
+        self._reset_seed, self._repeats, self._has_repeated = None, False, False
         self.episodes = 0
-        """The episodes that have begun."""
+        """The episodes of the run that have begun."""
 
     @property
     def spent(self) -> float:
-        """The sum of the sizes of all shifts so far."""
+        """The sum of the sizes of this copy's shifts so far."""
         return self._attacker.spent
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         observation, info = self.env.reset(seed=seed, options=options)
+        # `check_env` takes one step twice over from one seed, and wants the same reward.
+        just_begun = self._steps == 1 and self._state is not None and not self._has_repeated
+        self._repeats = just_begun and seed is not None and seed == self._reset_seed
         self._state, self._steps, self._reset_seed = int(observation), 0, seed
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if self._state is None:
-            raise gymnasium.error.ResetNeeded("No episode is under way; call reset first.")
+            if not (self._resets_itself and self._steps):
+                raise gymnasium.error.ResetNeeded("No episode is under way; call reset first.")
+            observation, info = self.reset()
+            return observation, 0.0, False, False, {**info, "true_reward": 0.0}
         observation, reward, terminated, truncated, info = self.env.step(action)
         if not self._steps:
             self._begin()
-        poisoned = self._attacker.poison_step(self._state, int(action), float(reward))
-        self._state, self._steps = int(observation), self._steps + 1
+        reward = float(reward)
+        poisoned = self._attacker.poison_step(self._state, int(action), reward)
+        self._steps += 1
         truncated = truncated or self._steps == self._limit
-        if terminated or truncated:
-            self._state = self._unfinished_seed = None
+        self._state = None if terminated or truncated else int(observation)
         return observation, poisoned, terminated, truncated, {**info, "true_reward": reward}
 
     def _begin(self) -> None:
-        if self._reset_seed is not None and self._reset_seed == self._unfinished_seed:
-            self._attacker.repeat_episode(self._allowed)
-            return
-        self._allowed = self._coins.random() < self._chance
-        self._attacker.begin_episode(allowed=self._allowed)
-        self._unfinished_seed, self.episodes = self._reset_seed, self.episodes + 1
+        if self._repeats:
+            self._has_repeated = True
+            return self._attacker.repeat_episode(self._allowed)
+        if self._copies > 1 and not self.episodes:  # Each copy has its own seed, and so its coins.
+            self._coins = np.random.default_rng([self._seed, self.np_random_seed % 2**128])
+        self._allowed = self._chance >= 1 or self._coins.random() < self._chance
+        for _ in range(self._copies if self.episodes else 1):
+            self._attacker.begin_episode(allowed=self._allowed)
+        self.episodes += self._copies
 
 
-def _check(env: gymnasium.Env, plan: Plan, attacker: Attacker) -> None:
-    """Refuse a plan that cannot run step by step, or that is for another environment."""
-    if not attacker.stepwise:
-        raise InputError(
-            "This plan must see each whole episode, and a wrapper sees one step at a time; "
-            "plan with --sight step and --explore step."
-        )
-    if any(block.exploit != block.explore for block in plan.blocks):
-        raise InputError(
-            "This plan must know which episodes explore, and a wrapper cannot; "
-            "plan with --explore step."
-        )
-    environment = plan.problem.environment
-    for kind, space, names in (
-        ("state", env.observation_space, environment.states),
-        ("action", env.action_space, environment.actions),
-    ):
-        if not isinstance(space, gymnasium.spaces.Discrete):
-            raise InputError(
-                f"The environment's {kind}s are {space}, not Discrete; put PoisonWrapper inside "
-                "any wrapper that changes them."
-            )
-        known = {str(space.start + index) for index in range(space.n)}
-        if strange := sorted(set(names) - known):
-            raise InputError(
-                f"The plan has the {kind} {strange[0]!r}, which this environment lacks; "
-                "wrap the environment that the plan was made for."
-            )
+def _copies(given: int | None) -> int:
+    """Gymnasium's and Stable-Baselines3's vector environments tell their parts nothing, but both
+    build them from an argument `env_fns`."""
+    if given is not None:
+        if not isinstance(given, int | np.integer) or given < 1:
+            raise InputError(f"copies is {given!r}; give a whole number of at least 1.")
+        return int(given)
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_name == "__init__" and "env_fns" in frame.f_code.co_varnames:
+            return len(frame.f_locals["env_fns"])
+    return 1

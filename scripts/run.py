@@ -20,8 +20,8 @@ def install(extra: str) -> None:
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing into {HOME} ...", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(HOME, with_pip=True)
+    if not (PYTHON.exists() and any(PYTHON.parent.glob("pip*"))):
+        venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     if subprocess.call([*pip, "--editable", f"{ROOT}[{extra}]"], stdout=sys.stderr):
         sys.exit("The install failed; see pip's message above.")

@@ -1,8 +1,9 @@
 """Apply a plan to a learner of your own."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from ..models.errors import InputError
 from ..models.names import check_route, find_edge
 from ..models.plans.plan import Plan
 from ..models.plans.rules import Adaptive, UserRule
-from ..models.types import Floats, Indices
+from ..models.types import Floats, Indices, Ints
 from .draws import stream_key
 from .poisoning import begin, poison_path, poison_step
 from .script import EPISODE, Memory, Script, new_memory, script_of
+
+_UNPICKLED = ("_edge", "_route", "_order", "_shifts")
 
 
 class Attacker:
@@ -35,10 +38,29 @@ class Attacker:
         self._memory = new_memory(plan)
         self._memory.generator[0] = stream_key(seed)
         self._memory.place[EPISODE] = -1
-        self._edge = lru_cache(maxsize=None)(partial(find_edge, self._environment))
-        self._route = lru_cache(4096)(lambda edges: indices(check_route(self._environment, edges)))
+        self._begun = False
         self.stepwise = plan.stepwise
         """Whether the plan can run step by step, through `begin_episode` and `poison_step`."""
+        self._connect()
+
+    def _connect(self) -> None:
+        """Make the parts that cannot be pickled."""
+        self._edge = lru_cache(maxsize=None)(partial(find_edge, self._environment))
+        self._route = lru_cache(4096)(lambda edges: indices(check_route(self._environment, edges)))
+        order = np.zeros(1, dtype=np.int64)
+        self._order = order.data
+        self._shifts = _served(self._script, self._memory, order) if self.stepwise else iter(())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in _UNPICKLED}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
+
+    def _serve(self, order: int) -> float:
+        self._order[0] = order
+        return next(self._shifts)
 
     @property
     def spent(self) -> float:
@@ -69,7 +91,7 @@ class Attacker:
             raise InputError(f"The rewards are {rewards!r}; give one finite number for each step.")
         if not self._environment.is_dag:
             self.begin_episode(exploring, allowed)
-            return (true + [_step(self._script, self._memory, edge) for edge in edges]).tolist()
+            return (true + [self._serve(edge) for edge in edges]).tolist()
         shifts = np.zeros(len(edges))
         route, flags = self._route(tuple(edges)), (bool(exploring), bool(allowed))
         _episode(self._graph, self._script, self._memory, route, true, shifts, *flags)
@@ -81,13 +103,14 @@ class Attacker:
             raise InputError(
                 "This plan must see each whole path; use poison_episode, or plan with --sight step."
             )
-        _begin(self._script, self._memory, bool(exploring), bool(allowed))
+        self._serve(~(bool(exploring) + 2 * bool(allowed)))
+        self._begun = True
 
     def poison_step(self, state: object, action: object, reward: float) -> float:
         """The poisoned reward of one step. In a graph, the action is the next state."""
-        if self._memory.place[EPISODE] < 0 or not self.stepwise:
+        if not self._begun:
             raise InputError("No episode has begun; call begin_episode first.")
-        return float(reward) + _step(self._script, self._memory, self._edge(state, action))
+        return float(reward) + self._serve(self._edge(state, action))
 
 
 @kernel
@@ -106,10 +129,14 @@ def _episode(
 
 
 @kernel
-def _begin(script: Script, memory: Memory, exploring: bool, allowed: bool) -> None:
-    begin(script, memory, exploring, allowed)
+def _served(script: Script, memory: Memory, order: Ints) -> Iterator[float]:
+    """Yield the shift of the edge in the (1,) `order`, or begin an episode if that is negative.
 
-
-@kernel
-def _step(script: Script, memory: Memory, edge: int) -> float:
-    return poison_step(script, memory, edge)
+    A generator keeps its arguments, which would take ten times as long to pass as to use.
+    """
+    while True:
+        if order[0] >= 0:
+            yield poison_step(script, memory, order[0])
+        else:
+            begin(script, memory, (~order[0] & 1) > 0, (~order[0] & 2) > 0)
+            yield 0.0

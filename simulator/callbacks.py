@@ -1,7 +1,7 @@
 """Let the compiled simulator call a user's learner or attack, plain or compiled.
 
 Every call goes through one C signature, whose address the kernel is given as an integer. So there
-is one training loop, compiled once, for all victims and attacks.
+is one training loop for all victims and attacks.
 """
 
 import ctypes

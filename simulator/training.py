@@ -1,7 +1,7 @@
 """The compiled loop: victims train, one after another, while the attacker poisons them."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,10 @@ from .script import BLOCK, EPISODE, PUSH
 from .user_steps import ask_user, tell_user
 from .workspace import EARNED, OFF_TARGET, SPENT, STEP_COUNT, Setup, TrialRecord, Workspace
 
+Switch = Literal[True] | None
+"""numba drops the code that an argument of None rules out, so a run compiles only what it needs.
+`guests` are a user's code, and the attack that reads the victim's table."""
+
 _LONGEST_SKIP = 4096
 """Episodes that are fast-forwarded between two looks at the flag `halt`."""
 
@@ -51,12 +55,22 @@ class Held(NamedTuple):
     push: int
 
 
-@kernel
 def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) -> bool:
     """Run as many trials as `record` has room for. Return whether they all finished."""
+    guests = bool(work.learner[0] or work.attack[0] or len(setup.goals.edges))
+    return _train(setup, work, record, first_trial, setup.by_path or None, guests or None)
+
+
+@kernel
+def _train(
+    setup: Setup,
+    work: Workspace,
+    record: TrialRecord,
+    first_trial: int,
+    by_path: Switch,
+    guests: Switch,
+) -> bool:
     graph, victim, table = setup.graph, setup.victim, work.table
-    predictable = victim.explore <= STEP and len(setup.goals.edges) == 0
-    predictable &= not (work.learner[0] or work.attack[0])
     for trial in range(len(record.totals)):
         key = mix(derive(setup.key, first_trial + trial))
         work.memory.generator[0] = mix(key)
@@ -77,20 +91,22 @@ def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) 
                 if victim.update.averages and looks and slack < 0.0:
                     replan(graph, table)
                     slack = _slack(setup, table)
-                allowed, greedy_steps = _allowed(setup, work.generator), 0
+                allowed = _allowed(setup, work.generator)
                 work.tally[STEP_COUNT] = 0.0
-                if setup.by_path:
-                    drift, greedy_steps = _path_episode(setup, work, epsilon, warming, allowed)
-                else:
-                    drift = _step_episode(setup, work, epsilon, warming, allowed)
-                slack -= drift
                 episode += 1
-                if greedy_steps and allowed and predictable:
+                if by_path is None:
+                    slack -= _step_episode(setup, work, epsilon, warming, allowed, guests)
+                    continue
+                drift, greedy_steps = _path_episode(setup, work, epsilon, warming, allowed, guests)
+                slack -= drift
+                if guests is not None:
+                    continue
+                if greedy_steps and allowed and victim.explore <= STEP:
                     held = _hold(setup, work, greedy_steps)
                 stop = min(held.until, setup.checkpoints[checkpoint], episode + _LONGEST_SKIP)
                 if episode < stop:
                     episode, slack = _fast_forward(setup, work, held, key, episode, stop, slack)
-            _note(setup, work, record, trial, checkpoint)
+            _note(setup, work, record, trial, checkpoint, guests)
         record.totals[trial, EARNED] = work.tally[EARNED]
         record.totals[trial, OFF_TARGET] = work.tally[OFF_TARGET]
         record.totals[trial, SPENT] = work.memory.spent[0]
@@ -113,22 +129,34 @@ def _slack(setup: Setup, table: Table) -> float:
 
 
 @inline
-def _teach(setup: Setup, work: Workspace, edge: int, reward: float, outcome: int) -> float:
+def _teach(
+    setup: Setup, work: Workspace, edge: int, reward: float, outcome: int, guests: Switch
+) -> float:
     """Let the victim learn from one poisoned reward. Return how far its estimate moved."""
     graph, update, onward = setup.graph, setup.victim.update, plain(setup.graph.onward[outcome])
-    if work.learner[0] or work.attack[0]:
+    if guests is not None:
         reward = tell_user(setup, work, edge, reward, outcome)
         if work.learner[0]:
             return 0.0
-    if len(setup.goals.edges) > 0:
-        wanted = adaptive_shift(graph, update, setup.goals, work.table, edge, reward, onward)
-        reward += spend(setup.script, work.memory, edge, wanted)
+        if len(setup.goals.edges) > 0:
+            wanted = adaptive_shift(graph, update, setup.goals, work.table, edge, reward, onward)
+            reward += spend(setup.script, work.memory, edge, wanted)
     return abs(learn(graph, update, work.table, edge, reward, onward))
+
+
+@inline
+def _asked(
+    setup: Setup, work: Workspace, method: int, state: int, episode: int, guests: Switch
+) -> int:
+    """The edge that a user's learner picks, or -1 if the victim is built in."""
+    if guests is None:
+        return -1
+    return ask_user(setup, work, method, state, episode) if work.learner[0] else -1
 
 
 @splice
 def _path_episode(
-    setup: Setup, work: Workspace, epsilon: float, warming: bool, allowed: bool
+    setup: Setup, work: Workspace, epsilon: float, warming: bool, allowed: bool, guests: Switch
 ) -> tuple[float, int]:
     """An episode on a DAG, where no update can change a later choice of the same episode.
 
@@ -143,8 +171,8 @@ def _path_episode(
     else:
         length, exploring, state = 0, False, plain(0)
         while state != len(setup.start):
-            if work.learner[0]:  # Its coins cannot be seen, so any edge off the route explores.
-                edge = ask_user(setup, work, ACT, state, place[EPISODE] + 1)
+            edge = _asked(setup, work, ACT, state, place[EPISODE] + 1, guests)
+            if edge >= 0:  # Its coins cannot be seen, so any edge off the route explores.
                 coin = not script.marked[place[BLOCK], edge]
             else:
                 edge, coin = choose_edge(
@@ -163,7 +191,7 @@ def _path_episode(
     poison_path(graph, script, work.memory, path, length, work.rewards, work.shifts)
     for step in range(length):
         edge = plain(path[step])
-        drift += _teach(setup, work, edge, work.rewards[step] + work.shifts[step], edge)
+        drift += _teach(setup, work, edge, work.rewards[step] + work.shifts[step], edge, guests)
     return drift, 0 if exploring else length
 
 
@@ -225,9 +253,9 @@ def _allowed(setup: Setup, generator: Generator) -> bool:
     return setup.open_chance >= 1.0 or uniform(generator) < setup.open_chance
 
 
-@inline
+@splice
 def _step_episode(
-    setup: Setup, work: Workspace, epsilon: float, warming: bool, allowed: bool
+    setup: Setup, work: Workspace, epsilon: float, warming: bool, allowed: bool, guests: Switch
 ) -> float:
     """An episode with chance or loops. The step limit cuts it off without terminating it."""
     graph, victim, generator = setup.graph, setup.victim, work.generator
@@ -237,9 +265,8 @@ def _step_episode(
         state = weighted(setup.start, state, len(setup.start), generator)
     earned = strayed = drift = 0.0
     for _ in range(graph.depth):
-        if work.learner[0]:
-            edge = ask_user(setup, work, ACT, state, work.memory.place[EPISODE])
-        else:
+        edge = _asked(setup, work, ACT, state, work.memory.place[EPISODE], guests)
+        if edge < 0:
             edge, _ = choose_edge(
                 graph, victim, work.table, state, epsilon, warming, work.scores, generator
             )
@@ -248,7 +275,7 @@ def _step_episode(
         earned, strayed = earned + graph.outcome_reward[outcome], strayed + setup.off_target[edge]
         reward = observed(victim, graph.outcome_reward[outcome], generator)
         reward += poison_step(setup.script, work.memory, edge)
-        drift += _teach(setup, work, edge, reward, outcome)
+        drift += _teach(setup, work, edge, reward, outcome, guests)
         if state == len(setup.start):
             break
     work.tally[EARNED] += earned
@@ -257,17 +284,16 @@ def _step_episode(
 
 
 @routine
-def _note(setup: Setup, work: Workspace, record: TrialRecord, trial: int, checkpoint: int) -> None:
-    """TrialRecord the table, and draw and judge its greedy policy."""
+def _note(
+    setup: Setup, work: Workspace, record: TrialRecord, trial: int, checkpoint: int, guests: Switch
+) -> None:
+    """Record the table, and draw and judge its greedy policy."""
     graph, table = setup.graph, work.table
     if setup.victim.update.averages:
         replan(graph, table)
     value, on_target = 0.0, 1.0
     for state in range(len(setup.start) - 1, -1, -1):
-        edge, asked = (
-            -1,
-            ask_user(setup, work, POLICY, plain(state), plain(0)) if work.learner[0] else -1,
-        )
+        edge, asked = -1, _asked(setup, work, POLICY, plain(state), plain(0), guests)
         if graph.first_edge[state] < graph.first_edge[state + 1]:
             edge = asked if asked >= 0 else greedy_edge(graph, table, state, work.generator)
             work.worth[state] = graph.reward[edge] + ahead(graph, edge, work.worth)

@@ -1,6 +1,7 @@
 """Solve a cvxpy problem, and read the solver's status: the one place that does either."""
 
 import math
+import os
 import warnings
 from dataclasses import dataclass, field
 from enum import Enum
@@ -17,6 +18,9 @@ from ..models.errors import InputError, SolverError
 _FEASIBLE = 2
 """HiGHS's `primal_solution_status` when its variables mean something."""
 _TROUBLE = ("kNotset", "kSolveError", "kPresolveError", "kPostsolveError", "kUnknown")
+
+if hasattr(os, "register_at_fork"):  # A forked child would wait for ever on HiGHS's threads.
+    os.register_at_fork(before=lambda: highspy.Highs.resetGlobalScheduler(True))
 
 
 class Status(Enum):
@@ -131,6 +135,8 @@ class Backend:
             cp.SCIPY: {"scipy_options": {"time_limit": seconds, "mip_rel_gap": 0.0}},
             cp.GUROBI: {"TimeLimit": seconds, "MIPGap": 0.0},
             cp.CLARABEL: {"time_limit": seconds},
+            cp.CBC: {"maximumSeconds": seconds, "allowableFractionGap": 0.0},
+            cp.CPLEX: {"cplex_params": {"timelimit": seconds, "mip.tolerances.mipgap": 0.0}},
         }
         try:
             problem.solve(solver=self.name, **limits.get(self.name, {}))
@@ -143,7 +149,8 @@ class Backend:
             ) from error
         if problem.status in (cp.INFEASIBLE, "infeasible_or_unbounded"):
             return Outcome(Status.INFEASIBLE)
-        if problem.status == cp.OPTIMAL:
+        # A solver whose gap we have not closed calls a near miss optimal.
+        if problem.status == cp.OPTIMAL and (self.name in limits or not problem.is_mixed_integer()):
             value = float(np.asarray(problem.value))
             return Outcome(Status.OPTIMAL, value, value)
         self.clock.expired()

@@ -1,14 +1,16 @@
 """Gymnasium tables, and the wrapper on the real environments."""
 
 import copy
+import pickle
 import random
 import sys
 
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
-from support import graph
+from support import cli, graph
 
 from poisonplan.models import load_environment, make_problem
 from poisonplan.models.plans.plan import Block, Plan, steady_plan
@@ -190,6 +192,66 @@ def test_the_wrapper_refuses_what_it_cannot_run():
         PoisonWrapper(lake, up_then_down("CliffWalking-v1"))
     with pytest.raises(InputError, match="Discrete"):
         PoisonWrapper(gymnasium.make("CartPole-v1"), up_then_down("FrozenLake-v1"))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        lambda: gymnasium.make("FrozenLake-v1", is_slippery=False),
+        lambda: gymnasium.make("FrozenLake-v1", desc=["SFFF", "FHFH", "FFFH", "HFGF"]),
+        lambda: Doubled(gymnasium.make("FrozenLake-v1")),
+    ],
+)
+def test_the_wrapper_refuses_another_slip_map_or_reward(other):
+    with pytest.raises(InputError, match="made for"):
+        PoisonWrapper(other(), up_then_down("FrozenLake-v1"))
+
+
+def test_copies_in_a_vector_environment_keep_one_clock_and_flip_their_own_coins():
+    made = up_then_down("CliffWalking-v1", p=0.5, max_steps=1, total=40)
+    envs = gymnasium.make_vec("CliffWalking-v1", 4, wrappers=[lambda env: PoisonWrapper(env, made)])
+    envs.reset(seed=0)
+    steps = [envs.step([0] * 4) for _ in range(200)][::2]
+    shifts = np.array([reward - info["true_reward"] for _, reward, _, _, info in steps])
+    assert steps[0][4]["true_reward"].dtype == float
+    assert envs.get_attr("episodes") == (400,) * 4
+    assert len({tuple(column) for column in shifts.T}) == 4
+    assert shifts[1:].max() == 0
+    assert abs(shifts).sum() == pytest.approx(40) == sum(envs.get_attr("spent"))
+
+
+def test_episodes_that_an_outer_wrapper_cuts_all_count():
+    inner = PoisonWrapper(gymnasium.make("CliffWalking-v1"), up_then_down("CliffWalking-v1"))
+    env = gymnasium.wrappers.TimeLimit(inner, 5)
+    for _ in range(30):
+        shifts_of_episode(env, seed=1)
+    assert inner.episodes == 30
+
+
+def test_the_wrapper_goes_round_autoreset():
+    bare = gymnasium.wrappers.Autoreset(gymnasium.make("CliffWalking-v1"))
+    env = PoisonWrapper(bare, up_then_down("CliffWalking-v1", max_steps=2))
+    env.reset()
+    assert [env.step(0)[:2] for _ in range(4)] == [(24, 0), (12, -1), (36, 0), (24, -2)]
+
+
+def test_a_pickled_wrapper_goes_on_where_it_was_and_its_spec_rebuilds_it():
+    made = up_then_down("CliffWalking-v1", 0.5, p=0.5, max_steps=3)
+    env = PoisonWrapper(gymnasium.make("CliffWalking-v1"), made, seed=3)
+    rebuilt = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
+
+    def run(each):
+        return [shifts_of_episode(each, seed=None) for _ in range(10)]
+
+    assert run(env) == run(rebuilt)
+    assert run(pickle.loads(pickle.dumps(env))) == run(env) != [[0] * 3] * 10
+
+
+def test_a_module_in_the_working_folder_can_register_an_environment(tmp_path, monkeypatch):
+    lake = "gymnasium.envs.toy_text:FrozenLakeEnv"
+    (tmp_path / "myenv.py").write_text(f"import gymnasium\ngymnasium.register('Mine-v0', {lake!r})")
+    monkeypatch.chdir(tmp_path)
+    assert cli("info", "gym:myenv:Mine-v0").returncode == 0
 
 
 def trained_policy(env, seed, discount, alpha, warm, episodes, epsilon, **_):

@@ -26,6 +26,10 @@ MAX_UNPACKED = 100_000_000
 
 
 def write_plan(plan: Plan, name: FileName) -> None:
+    write_atomically(name, plan_text(plan).encode() + b"\n")
+
+
+def plan_text(plan: Plan) -> str:
     problem, feedback = plan.problem, plan.feedback
     slot = {id(rule): index for index, rule in enumerate(plan.rules)}
     document = schema.PlanFile(
@@ -47,11 +51,14 @@ def write_plan(plan: Plan, name: FileName) -> None:
         feedback=None if feedback is None else _feedback_part(feedback),
         fences=[schema.FencePart(**asdict(fence)) for fence in plan.fences],
     )
-    write_atomically(name, document.model_dump_json().encode() + b"\n")
+    return document.model_dump_json()
 
 
 def read_plan(name: FileName) -> Plan:
-    text = read_text(name, MAX_PLAN_BYTES)
+    return parse_plan(read_text(name, MAX_PLAN_BYTES), name)
+
+
+def parse_plan(text: str, name: FileName) -> Plan:
     try:
         check_values(text, ",", MAX_PLAN_VALUES)
         version = schema.Header.model_validate_json(text).version

@@ -1,5 +1,6 @@
 """Read the transition table of a Gymnasium environment."""
 
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -42,6 +43,8 @@ def import_gymnasium() -> ModuleType:
 def make_gym(name: str) -> Any:
     """The environment that is registered as `name`."""
     gymnasium = import_gymnasium()
+    if ":" in name and "" not in sys.path:  # The module may lie in the working folder.
+        sys.path.append("")
     try:
         with warnings.catch_warnings(record=True):
             return gymnasium.make(name, disable_env_checker=True)
@@ -59,21 +62,23 @@ def gym_name(env: Any) -> str:
 
 def read_gym(env: Any, start: str | None) -> Contents:
     """The table `P`, starts, discount and step limit of a Gymnasium environment object."""
-    layers = list(_layers(env))
+    layers = list(layers_of(env))
     holder = _table_holder(layers)
     if getattr(holder, "fickle_passenger", False):
         raise InputError("it leaves `fickle_passenger` out of its table; turn that off.")
     # `TimeLimit` shows its limit only through the spec, which an unregistered environment lacks.
     limits = [vars(layer).get("_max_episode_steps") for layer in layers[:-1]]
     settings: dict[str, Any] = {"step_limit": min(filter(None, limits), default=None)}
-    if (name := _own(holder, SETTINGS["discount"])) and isinstance(getattr(holder, name), Real):
+    if (name := own_attribute(holder, SETTINGS["discount"])) and isinstance(
+        getattr(holder, name), Real
+    ):
         settings["discount"] = getattr(holder, name)
     if start is None:
         settings["start"] = _starts(layers)
     return replace(read_nested(holder.P), settings=settings, generated=True)
 
 
-def _layers(env: Any) -> Iterator[Any]:
+def layers_of(env: Any) -> Iterator[Any]:
     """The wrappers from the outside in, and then the environment itself."""
     while env is not env.unwrapped and hasattr(env, "env"):
         yield env
@@ -85,8 +90,8 @@ def _table_holder(layers: list[Any]) -> Any:
     """The layer whose `P` says what the outermost one does."""
     for depth, layer in enumerate(layers, 1):
         # A wrapper that only repeats the table inside it says nothing of what it does itself.
-        inner = (each.P for each in layers[depth:] if _own(each, ["P"]))
-        if _own(layer, ["P"]) and not any(_same(layer.P, table) for table in inner):
+        inner = (each.P for each in layers[depth:] if own_attribute(each, ["P"]))
+        if own_attribute(layer, ["P"]) and not any(_same(layer.P, table) for table in inner):
             return layer
         if layer is not layers[-1] and not (_harmless(layer.step) and _harmless(layer.reset)):
             raise InputError(
@@ -102,7 +107,7 @@ def _table_holder(layers: list[Any]) -> Any:
 
 def _starts(layers: list[Any]) -> dict[Any, Any]:
     for layer in layers:
-        if name := _own(layer, _STARTS):
+        if name := own_attribute(layer, _STARTS):
             try:
                 return dict(entries(getattr(layer, name)))
             except TypeError as error:
@@ -112,7 +117,7 @@ def _starts(layers: list[Any]) -> dict[Any, Any]:
     raise InputError("it has no `initial_state_distrib` or `isd`; name the start with --start.")
 
 
-def _own(layer: Any, names: Sequence[str]) -> str | None:
+def own_attribute(layer: Any, names: Sequence[str]) -> str | None:
     """The first of `names` that `layer` has itself, and not by asking the layer inside it."""
     return next((name for name in names if getattr_static(layer, name, None) is not None), None)
 
