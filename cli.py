@@ -27,6 +27,7 @@ from .planner.commands.calls import (
 from .planner.commands.options import (
     GenerateOptions,
 )
+from .planner.tables.table import check_table_name
 
 app = typer.Typer(
     help="Plan the worst reward poisoning of a reinforcement learner, bound it and simulate it.",
@@ -45,6 +46,12 @@ Details = Annotated[
 ]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result to a PNG, SVG or PDF file.")
+]
+TableFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Write the main table to a Markdown (.md) or LaTeX (.tex) file."
+    ),
 ]
 TargetText = Annotated[
     str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
@@ -98,10 +105,13 @@ def _report(
     as_json: bool,
     plot: Path | None,
     details: bool = False,
+    table: Path | None = None,
 ) -> None:
     """Do a command's work while showing its progress, and then print and draw the result."""
     if plot is not None:
         reports.check_plot_name(plot)
+    if table is not None:
+        check_table_name(table)
     with reports.progress_line() as progress:
         result = work(progress)
     try:
@@ -109,7 +119,9 @@ def _report(
             print(reports.to_json(result))
         else:
             reports.show(result, details)
-    finally:  # A closed pipe must not cost the picture.
+    finally:  # A closed pipe must not cost the table or the picture.
+        if table is not None:
+            result.table().save(table)
         if plot is not None:
             reports.save_plot(result, plot)
 
@@ -171,6 +183,7 @@ def compare(
     json: Json = False,
     details: Details = False,
     plot: Plot = None,
+    table: TableFile = None,
     **options: Any,
 ) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
@@ -179,6 +192,7 @@ def compare(
         json,
         plot,
         details,
+        table,
     )
 
 
@@ -231,12 +245,21 @@ def generate(
 
 @command(SweepCall)
 def sweep(
-    file: Annotated[Path, typer.Argument(help="A TOML file that gives the grid.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="A TOML file that gives the grid, example:sweep or example:benchmark."),
+    ],
     json: Json = False,
+    plot: Plot = None,
+    table: TableFile = None,
     **options: Any,
 ) -> None:
     """Run a grid of environments, scenarios and attacks into one table. It can be resumed."""
-    _report(lambda say: planner.sweep(file, progress=say, **options), json, None)
+    if (out := options.get("out")) and Path(out).resolve() in (
+        f.resolve() for f in (plot, table) if f
+    ):
+        raise InputError("--out names the file of --table or --plot; give each its own.")
+    _report(lambda say: planner.sweep(file, progress=say, **options), json, plot, table=table)
 
 
 @command(ReproduceCall)

@@ -33,4 +33,6 @@ from .options import Scenario as Scenario
 from .options import SolveOptions as SolveOptions
 from .options import SolverError as SolverError
 from .search.result import PlanResult as PlanResult
+from .tables.results import side_by_side as side_by_side
+from .tables.table import Table as Table
 from .wrapper import PoisonWrapper as PoisonWrapper

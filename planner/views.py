@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..models.environment import Environment
 from ..models.names import edge_name, path_names
 from ..models.problem import Problem
 from ..models.types import Route
+from .tables.results import TABLES
+from .tables.table import Table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Interval = tuple[float, float]
 """A 95% confidence interval."""
@@ -20,6 +25,29 @@ class Result:
 
     def __init_subclass__(cls, command: str) -> None:
         cls.command = command
+        # A dataclass writes its own repr, of every field, unless the class itself has one.
+        cls.__repr__ = Result.__repr__
+
+    def table(self) -> Table:
+        """The main figures, from which the repr and every format below are made."""
+        return TABLES[self.command](self)
+
+    def to_frame(self) -> "DataFrame":
+        """The main figures, unrounded. This needs pandas."""
+        return self.table().to_frame()
+
+    def to_markdown(self) -> str:
+        return self.table().to_markdown()
+
+    def to_latex(self) -> str:
+        """A `tabular`, which needs the package booktabs."""
+        return self.table().to_latex()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}\n{self.table()!r}"
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
 
 
 def python_only() -> Any:

@@ -15,7 +15,7 @@ _REPORTS = {
     "radius": ("defence_tables:radius_table", "defence_plots:radius_figure"),
     "defend": ("defence_tables:defend_table", "defence_plots:defend_figure"),
     "generate": ("sweep_tables:generate_table", "result_plots:info_figure"),
-    "sweep": ("sweep_tables:sweep_table", None),
+    "sweep": ("sweep_tables:sweep_table", "sweep_plots:sweep_figure"),
     "reproduce": ("sweep_tables:reproduce_table", None),
 }
 TABLE, FIGURE = range(2)

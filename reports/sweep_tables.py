@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
+from ..planner.tables.table import ROWS_AT_A_GLANCE
 from .rows import route_row
-from .text import facts, number, plain, table, with_interval
+from .text import facts, plain, table, with_interval
 
 if TYPE_CHECKING:
     from ..planner.commands.generate import GenerateResult
@@ -25,9 +26,9 @@ def generate_table(result: "GenerateResult") -> RenderableType:
 
 
 def sweep_table(result: "SweepResult") -> RenderableType:
-    rows = [(name, f"{a.cells:,}", number(a.damage)) for name, a in result.attacks.items()]
-    headers = ("Attack", "Cells simulated", "Mean simulated damage")
-    return Group(_cells(result), "", table(headers, rows, right=(1, 2)), *_warnings(result))
+    (headers, *rows), figures, note = result.table().grid(ROWS_AT_A_GLANCE)
+    shown = table(headers, rows, right=(index for index, figure in enumerate(figures) if figure))
+    return Group(_cells(result), *_warnings(result), "", plain(note), "", shown)
 
 
 def reproduce_table(result: "ReproduceResult") -> RenderableType:

@@ -46,9 +46,14 @@ def attacks_for(given: Sequence[Any]) -> dict[str, Attack]:
         if name in ATTACKS and attack is attack_named(name):
             ours[name] = attack
         else:
-            names = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
-            others[next(n for n in names if n not in others and n not in ATTACKS)] = attack
+            others[unused_name(name, [*others, *ATTACKS])] = attack
     return {name: ours[name] for name in ATTACKS if name in ours} | others
+
+
+def unused_name(name: str, taken: Sequence[str]) -> str:
+    """`name`, or else the first of `name (2)`, `name (3)` and so on that is not `taken`."""
+    names = itertools.chain([name], (f"{name} ({n})" for n in itertools.count(2)))
+    return next(n for n in names if n not in taken)
 
 
 def _split(text: str) -> list[str]:

@@ -27,14 +27,14 @@ from ..evaluation.rates import stream_with
 from ..intake import make_request
 from ..request import Request
 from ..search.candidates import Candidate, confirm
-from ..views import RouteView, python_only, tidy, view_route
+from ..views import Result, RouteView, python_only, tidy, view_route
 from .calls import DistributionCall, takes
 
 _VICTIM = {"learner": "average", "episodes": 0, "objective": "planned"}
 
 
 @dataclass(frozen=True)
-class DistributionResult:
+class DistributionResult(Result, command="distribution"):
     """A fixed attack. All figures are planned (mean-field).
 
     `status` is `optimal` if no attack on this victim plans more damage at this margin (with a

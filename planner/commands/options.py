@@ -123,6 +123,12 @@ class SweepOptions(WorkerOptions):
     out: str | None = option(
         None, str, "The table to write (default: NAME-results.csv, beside NAME.toml)."
     )
+    learner: Any = option(
+        (),
+        list,
+        "Run this learner in place of the file's: a built-in name, or a class as FILE.py:NAME. "
+        "Repeatable.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,13 +16,14 @@ from ...commands.options import CompareOptions
 from ...evaluation.learning import CHOSEN_SETTINGS
 from ...options import GoalOptions, RunOptions, SolveOptions
 from ...views import package_version
+from .entrants import OwnAttack
 
 
 @dataclass(frozen=True)
 class CellOptions(Options):
     """The settings that only a sweep has."""
 
-    effort: float = option(1.0, float, "Scales the work of the searches.", above=0, most=1000)
+    score: str | None = option(None, str, "Score each learner on this scenario, by this name.")
     bound: bool = option(False, bool, "Give the heuristics' rows a bound too.")
     survival: bool = option(False, bool, "Measure how long the target stays greedy.")
 
@@ -36,6 +37,8 @@ _DECLARED = {
 }
 SETTINGS = {name: spec_of(declared) for name, declared in _DECLARED.items()}
 VERSION = package_version()
+CHOSEN_UNLESS_NAMED = (*CHOSEN_SETTINGS, "time_limit", "trials")
+"""Left out, these are chosen to suit the victim, and so need not take their defaults."""
 
 
 @dataclass(frozen=True)
@@ -59,21 +62,33 @@ class Setting:
         return EnvironmentOptions.take(dict(self.values))
 
     @cached_property
+    def given(self) -> dict[str, Any]:
+        """The values, with None for those that are left to be chosen."""
+        return self.values | {name: None for name in CHOSEN_UNLESS_NAMED if name not in self.named}
+
+    @cached_property
     def changes(self) -> dict[str, Any]:
         """The values that are not defaults, so that spelling out a default makes no new cell.
 
-        A setting that would be chosen for the victim if it were left out does count.
+        A setting that would be chosen if it were left out does count, and a user's learner counts
+        by its code.
         """
-        pinned = set(self.named) & set(CHOSEN_SETTINGS)
-        return {k: v for k, v in self.values.items() if v != _DECLARED[k].default or k in pinned}
+        pinned = set(self.named) & set(CHOSEN_UNLESS_NAMED)
+        return {
+            name: getattr(value, "digest", value)
+            for name, value in self.values.items()
+            if name != "score" and (value != _DECLARED[name].default or name in pinned)
+        }
 
 
 @dataclass(frozen=True)
 class Subject:
-    """An environment that has been read, the recipe of one, or why it could not be read."""
+    """An environment that has been read, the recipe of one, or why it could not be read. A file
+    has the `pattern` that found it."""
 
     name: str
     source: Environment | Recipe | str
+    pattern: str | None = None
 
     @cached_property
     def columns(self) -> dict[str, Any]:
@@ -96,18 +111,25 @@ class Subject:
 
 @dataclass(frozen=True)
 class Cell:
-    """With `watch`, the cell also records the run at that many episodes after the warm start."""
+    """With `watch`, the cell also records the run at that many episodes after the warm start.
+    `own` is the attack, if it is the user's."""
 
     subject: Subject
     setting: Setting
     attack: str
     watch: int = 0
+    own: OwnAttack | None = None
 
     @cached_property
     def key(self) -> str:
         """Equal for cells that must give equal figures."""
-        parts = (self.subject.digest, self.setting.changes, self.attack, self.watch)
-        return _digest([*parts, VERSION])
+        attack = self.own.digest if self.own else self.attack
+        return _digest([self.contest_key, attack, self.watch, VERSION])
+
+    @cached_property
+    def contest_key(self) -> str:
+        """Equal for cells whose attacks meet the same victims, on the same draws."""
+        return _digest([self.subject.digest, self.setting.changes])
 
 
 def _digest(value: Any) -> str:

@@ -5,21 +5,22 @@ import itertools
 import math
 import os
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from ....models.environment_options import EnvironmentOptions
-from ....models.errors import InputError, as_keywords
+from ....models.errors import InputError, UserCodeError, as_keywords
 from ....models.generators.graphs import check_recipe
 from ....models.generators.recipe import Recipe
 from ....models.options import Spec, refuse_unknown, spec_of
 from ....models.readers import load_environment
 from ....models.readers.text import read_text
-from ...attacks.registry import ATTACKS
+from ....models.scenario import Victim
 from .cells import SETTINGS, Cell, Setting, Subject
+from .entrants import read_attacks, read_learners
 
 MAX_CELLS = 200_000
 
@@ -31,7 +32,9 @@ _COUNT = Spec(int, "Graphs drawn, with seeds that follow each other.", least=1)
 _GENERATOR = {declared.name: spec_of(declared) for declared in fields(Recipe)} | {"count": _COUNT}
 
 
-def read_grid(file: Path, outputs: Collection[Path] = ()) -> list[Cell]:
+def read_grid(
+    file: Path, outputs: Collection[Path] = (), learners: Sequence[str] = ()
+) -> list[Cell]:
     """The cells of a TOML file. Patterns in it never match the `outputs` or the file itself."""
     text = read_text(file)
     with _within(str(file)):
@@ -42,23 +45,40 @@ def read_grid(file: Path, outputs: Collection[Path] = ()) -> list[Cell]:
                 f"This is not valid TOML ({error}). Write each setting as name = value, with text "
                 "in straight quotes, a Windows path in single ones, and numbers as in 0.5."
             ) from error
-        return grid_cells(document, file.parent, {name.resolve() for name in (file, *outputs)})
+        return grid_cells(
+            document, file.parent, {name.resolve() for name in (file, *outputs)}, learners
+        )
 
 
 def grid_cells(
-    document: TomlTable, folder: Path = Path(), ignored: Collection[Path] = ()
+    document: TomlTable,
+    folder: Path = Path(),
+    ignored: Collection[Path] = (),
+    learners: Sequence[str] = (),
 ) -> list[Cell]:
-    """Every environment under every scenario and attack. File names are relative to `folder`."""
+    """Every environment under every scenario and attack. File names are relative to `folder`.
+
+    Any `learners` stand in for the document's own, whose code is then not run.
+    """
     shared = _keys(document, [*_PARTS, *SETTINGS])
     files, generators, scenarios, attacks = (shared.pop(part, None) for part in _PARTS)
-    attack = Spec(str, "An attack.", choices=ATTACKS)
-    attacks = [attack.clean("attacks", name) for name in _values("attacks", attacks, "planner")]
-    paths = [found for name in _values("files", files) for found in _find(name, folder, ignored)]
+    attacks = read_attacks(_values("attacks", attacks, "planner"), folder)
+    paths = {
+        label: (source, name)
+        for name in _values("files", files)
+        for label, source in _find(name, folder, ignored)
+    }
     drawn = [_axes(table, _GENERATOR) for table in _tables("generators", generators)]
     varied = [
         _axes(shared, SETTINGS) | _axes(table, SETTINGS)
         for table in _tables("scenarios", scenarios) or [{}]
     ]
+    if learners:
+        varied = [_suited(axes, learner) for learner in learners for axes in varied]
+    else:
+        for axes in varied:
+            if "learner" in axes:
+                axes["learner"] = read_learners(axes["learner"], folder)
     if not paths and not drawn:
         raise InputError('There is no environment; add files = ["graph.csv"] or [[generators]].')
     graphs = len(paths) + sum(_size(axes) * _take_count(dict(axes)) for axes in drawn)
@@ -66,15 +86,22 @@ def grid_cells(
         raise InputError(f"The grid has {size:,} cells, past the limit of {MAX_CELLS:,}; split it.")
 
     settings = [Setting.of(point) for axes in varied for point in _points(axes)]
-    subjects = [_read(label, source, settings) for label, source in dict(paths).items()]
+    subjects = [_read(label, *found, settings) for label, found in paths.items()]
     subjects += [[Subject(r.kind, r)] * len(settings) for axes in drawn for r in _recipes(axes)]
     cells = (
-        Cell(subject, setting, attack)
+        Cell(subject, setting, attack, own=own)
         for row in subjects
         for subject, setting in zip(row, settings, strict=True)
-        for attack in attacks
+        for attack, own in attacks.items()
     )
-    return list({(cell.subject.name, cell.key): cell for cell in cells}.values())
+    return list({(c.subject.name, c.setting.values["score"], c.key): c for c in cells}.values())
+
+
+def _suited(axes: dict[str, list[Any]], learner: str) -> dict[str, list[Any]]:
+    """The axes with another learner, and without the settings that it would refuse."""
+    kind = Victim(learner=learner).kind
+    refused = ["alpha"] * (not kind.takes_alpha) + ["explore"] * (kind.model is None)
+    return {k: values for k, values in axes.items() if k not in refused} | {"learner": [learner]}
 
 
 @contextmanager
@@ -82,6 +109,8 @@ def _within(place: str) -> Iterator[None]:
     """Name the file in an error, and spell options as the file does."""
     try:
         yield
+    except UserCodeError:
+        raise
     except InputError as error:
         raise InputError(f"{place}: {as_keywords(str(error))}") from error
 
@@ -173,13 +202,13 @@ def _find(name: Any, folder: Path, ignored: Collection[Path]) -> list[tuple[str,
     return list(kept)
 
 
-def _read(label: str, source: str | Path, settings: list[Setting]) -> list[Subject]:
+def _read(label: str, source: str | Path, pattern: str, settings: list[Setting]) -> list[Subject]:
     """The file under each setting. It is read now, so that workers need no file system and a
     later edit cannot reach a cell. One that cannot be read fails its own cells only."""
     known: dict[EnvironmentOptions, Subject] = {}
     for options in {setting.reading for setting in settings}:
         try:
-            known[options] = Subject(label, load_environment(source, **vars(options)))
+            known[options] = Subject(label, load_environment(source, **vars(options)), pattern)
         except InputError as error:
-            known[options] = Subject(label, str(error))
+            known[options] = Subject(label, str(error), pattern)
     return [known[setting.reading] for setting in settings]

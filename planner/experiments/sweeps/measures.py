@@ -1,7 +1,6 @@
 """Work out one cell of a sweep. This runs in the workers, and touches no file."""
 
 import time
-from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -17,12 +16,12 @@ from ....models.names import route_text
 from ....models.plans.plan import Plan
 from ....models.problem import Problem
 from ....simulator.trials import run_trials
+from ....solvers.bounds.worst_policy import has_worst_policy, most_damage
 from ...attacks.contest import Contest
-from ...attacks.given import attack_for
 from ...attacks.paper.concepts import survival
+from ...attacks.registry import attack_named
 from ...commands.generate import draw
 from ...evaluation.endings import has_planned_run
-from ...evaluation.learning import CHOSEN_SETTINGS
 from ...evaluation.rates import planned_run
 from ...evaluation.streams import REPORTING
 from ...intake import make_request
@@ -35,6 +34,7 @@ _MEASURED = ("damage", "success", "spent", "regret", "off_target")
 FIGURES = (
     "status",
     *(f"{name}{end}" for name in _MEASURED for end in ("", "_low", "_high")),
+    *("no_attack_damage", "worst_damage"),
     *("planned_damage", "damage_bound", "optimal_value", "target_value", "target", "phases"),
     *("planned_survival", "simulated_survival", "state_count", "edge_count", "path_count"),
     *("mean_depth", "seconds", "version", "message"),
@@ -65,7 +65,7 @@ def failure(error: BaseException) -> Figures:
 
 
 def _measure(cell: Cell) -> Figures:
-    source, options = cell.subject.source, dict(cell.setting.values)
+    source, options = cell.subject.source, dict(cell.setting.given)
     own, pf = CellOptions.take(options), options.pop("pf")
     if isinstance(source, str):
         raise InputError(source)
@@ -73,19 +73,16 @@ def _measure(cell: Cell) -> Figures:
         source = _drawn(source)
     else:
         EnvironmentOptions.take(options)  # They were applied when it was read.
-    options |= {
-        name: None
-        for name in (*CHOSEN_SETTINGS, "time_limit", "trials")
-        if name not in cell.setting.named
-    }
-    request = replace(make_request(source, options), effort=own.effort)
+    request = make_request(source, options)
     problem, run = request.problem, request.run
     contest = Contest(request, request.clock.limit, pf, None)
-    entry = contest.enter(cell.attack, attack_for(cell.attack)[1])
+    figures = _shape(problem)
+    if cell.own and cell.own.made_for not in (None, problem.environment):
+        return figures | {"status": NOT_APPLICABLE, "message": "a plan for another environment"}
+    entry = contest.enter(cell.attack, cell.own.attack if cell.own else attack_named(cell.attack))
     if contest.interrupted:
         raise KeyboardInterrupt
-    figures, plan = _shape(problem), entry.plan
-    if plan is None:
+    if (plan := entry.plan) is None:
         return figures | {"status": NOT_APPLICABLE, "message": entry.reason}
     bound = contest.bound() if own.bound or contest.searched else None
     entry = contest.simulated(cell.attack, entry, bound)
@@ -95,6 +92,10 @@ def _measure(cell: Cell) -> Figures:
     for name in _MEASURED if entry.damage is not None else ():
         low, high = getattr(entry, f"{name}_interval") or (None, None)
         figures |= {name: getattr(entry, name), f"{name}_low": low, f"{name}_high": high}
+    if entry.damage is not None and has_worst_policy(problem):
+        figures["worst_damage"] = tidy(most_damage(problem))
+    if request.learning and problem.scenario.judge_from is None:  # That check judges the end alone.
+        figures["no_attack_damage"] = request.learning.no_attack_damage
     replays = has_planned_run(plan)
     if replays:
         figures["planned_damage"] = tidy(planned_damage(problem, planned_run(plan)))
