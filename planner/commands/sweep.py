@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import cloudpickle
+
 from ...models.clock import Progress
 from ...models.errors import InputError
 from ...models.files import FileName
@@ -98,8 +100,23 @@ def sweep(file: FileName, *, progress: Progress | None = None, **options: Any) -
     table = Path(settings.out or folder / f"{source.stem}-results.csv")
     learners = read_learners(settings.learner, Path())
     cells = read_grid(source, [table, store_name(table)] if table.name else [], learners)
+    workers = _workers_for(cells, settings)
     with open_store(table) as store:
-        return run_cells(cells, store, table, settings, progress)
+        return run_cells(cells, store, table, workers, progress)
+
+
+def _workers_for(cells: Sequence[Cell], asked: WorkerOptions) -> WorkerOptions:
+    """A class that cannot be sent to another process, such as a jitclass, runs in this one."""
+    code = list({(cell.setting.values["learner"], cell.own) for cell in cells})
+    try:
+        cloudpickle.dumps(code)
+    except Exception as error:
+        if asked.scheduler is not None:
+            raise InputError(
+                f"Your class cannot be sent to a cluster ({error}); drop --scheduler."
+            ) from error
+        return WorkerOptions(jobs=1)
+    return asked
 
 
 def _example(name: str) -> Path:
