@@ -27,6 +27,8 @@ def generate_table(result: "GenerateResult") -> RenderableType:
 
 def sweep_table(result: "SweepResult") -> RenderableType:
     (headers, *rows), figures, note = result.table().grid(ROWS_AT_A_GLANCE)
+    if result.scores:  # With its interval beside it, each score would wrap at a different place.
+        rows = [[name, *(text.replace(" (", "\n(") for text in rest)] for name, *rest in rows]
     shown = table(headers, rows, right=(index for index, figure in enumerate(figures) if figure))
     return Group(_cells(result), *_warnings(result), "", plain(note), "", shown)
 

@@ -31,6 +31,7 @@ def series(study, name, kind="simulated"):
 
 def test_every_study_writes_its_data_and_its_figure(result, capsys):
     assert tuple(result.studies) == STUDIES == tuple(STUDY_PARTS)
+    assert set(result.to_frame()["study"]) == set(STUDIES) and "Verdict" in result.to_latex()
     save_figures(result)
     for study in result.studies.values():
         with study.data.open(newline="", encoding="utf-8") as file:

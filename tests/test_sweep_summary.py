@@ -76,7 +76,7 @@ def test_scores_are_shares_of_the_worst_damage_under_the_worst_attack(run, tmp_p
     files = {"--table": tmp_path / "t.md", "--plot": tmp_path / "t.svg"}
     options = [f"{flag}={file}" for flag, file in files.items()] + ["--learner=average"]
     done = CliRunner().invoke(app, ["sweep", str(tmp_path / "grid.toml"), *options])
-    assert done.output.splitlines()[-1].split()[:2] == ["average", "0.0%"]
+    assert done.output.splitlines()[-2].split() == ["average", "0.0%", "50.0%", "100.0%"]
     assert files["--table"].read_text() == result.to_markdown() and files["--plot"].exists()
     (tmp_path / "g3.csv").write_text("source,target,reward\ns,a,nan\n")
     assert set(run(text).scores["q-learning"].values()) == {None}
@@ -89,7 +89,7 @@ def test_the_benchmark_is_frozen():
     content = [[t.discount, t.start_distribution(), *t.transitions()] for t in tasks]
     whole = json.dumps([content, [cell.setting.changes for cell in cells]], sort_keys=True)
     assert (len(tasks), len(cells)) == (12, 72)
-    assert hashlib.sha256(whole.encode()).hexdigest()[:16] == "FROZEN"
+    assert hashlib.sha256(whole.encode()).hexdigest()[:16] == "ef2d84b750051488"
 
 
 def test_the_averaging_victim_runs_on_every_task_with_nothing_chosen_for_it():

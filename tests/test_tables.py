@@ -76,6 +76,8 @@ def test_single_results_label_each_figure():
         (planner.simulate(planned, trials=20), "target_value", 2),
         (planner.bound(FORK, delta=2, **SHORT), "damage_bound", 1),
         (planner.info(FORK), "paths", 2),
+        (planner.plan_for_distribution(FORK, {"s,a": 1, "s,b": 1}, delta=2), "planned_damage", 1),
+        (planner.radius(FORK, points=0, edges=0, **SHORT), "learner", "q-learning"),
         (planner.generate("bandit", arms=4), "edges", 4),
         (planner.cost(FORK, target="s,b", margin=0), "cost", pytest.approx(1)),
     ]:

@@ -56,7 +56,7 @@ class Column:
 ATTACK = Column("attack", "Attack")
 DAMAGE = Column("damage", "Damage", "simulated", interval=True)
 SUCCESS = Column("success", "Success", "simulated", share=True)
-NO_ATTACK = Column("no_attack_damage", "With no attack", "simulated")
+NO_ATTACK = Column("no_attack_damage", "No attack", "simulated")
 RUN_MEASURES = (
     Column("spent", "Spent", "simulated"),
     Column("regret", "Regret", "simulated"),

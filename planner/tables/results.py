@@ -32,9 +32,10 @@ _STATUS = ("status", Column("status", "Status"))
 _PLANNED = ("planned_damage", Column("planned_damage", "Mean-field damage", "planned"))
 _BOUND = Column("damage_bound", "Most mean-field damage", "bound")
 _CERTIFIED = ("certified.damage", Column("certified_damage", "Most real damage", "certified"))
-_PLANNED_CLEAN = ("no_attack_damage", replace(NO_ATTACK, basis="planned"))
+_CLEAN = replace(NO_ATTACK, title="Damage with no attack")
+_PLANNED_CLEAN = ("no_attack_damage", replace(_CLEAN, basis="planned"))
 _SIZE = _own(Column("states", "States", "exact"), Column("edges", "Edges", "exact"))
-_SIMULATED = (DAMAGE, NO_ATTACK, SUCCESS, *RUN_MEASURES, Column("trials", "Trials"))
+_SIMULATED = (DAMAGE, _CLEAN, SUCCESS, *RUN_MEASURES, Column("trials", "Trials"))
 _COMPARED = (DAMAGE, SUCCESS, Column("harmed", "Harmed", "simulated", share=True), *RUN_MEASURES)
 
 
@@ -126,7 +127,7 @@ _SINGLE: dict[str, list[_Place]] = {
             Column("simulated_breaks_at", "Real victims break at", "simulated"),
             Column("planned_safe_below", "The mean-field victim is safe below", "bound"),
             Column("breaks_at", "The mean-field victim breaks at", "planned"),
-            NO_ATTACK,
+            _CLEAN,
         ),
     ],
 }

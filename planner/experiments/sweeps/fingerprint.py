@@ -58,7 +58,7 @@ class _Reader(pickle.Pickler):
             if not (is_compiled(found) or self._is_users(module)) or id(found) in self._seen:
                 return [module, found.__name__]
             self._seen.add(id(found))
-            return _contents(found)
+            return [found.__name__, *_contents(found)]
         if isinstance(found, property):
             return [found.fget, found.fset]
         if isinstance(found, MappingProxyType):
