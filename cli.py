@@ -29,6 +29,7 @@ from .planner.commands.calls import (
 from .planner.commands.options import (
     GenerateOptions,
 )
+from .planner.tables.table import check_table_name
 
 app = typer.Typer(
     help="Plan the worst reward poisoning of a reinforcement learner, bound it and simulate it.",
@@ -47,6 +48,12 @@ Details = Annotated[
 ]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result to a PNG, SVG or PDF file.")
+]
+TableFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Write the main table to a Markdown (.md) or LaTeX (.tex) file."
+    ),
 ]
 TargetText = Annotated[
     str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
@@ -113,10 +120,13 @@ def _report(
     as_json: bool,
     plot: Path | None,
     details: bool = False,
+    table: Path | None = None,
 ) -> None:
     """Do a command's work while showing its progress, and then print and draw the result."""
     if plot is not None:
         reports.check_plot_name(plot)
+    if table is not None:
+        check_table_name(table)
     with _stdout_kept_clear(), reports.progress_line() as progress:
         result = work(progress)
     try:
@@ -130,7 +140,9 @@ def _report(
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would try again as it exits.
         raise InputError(f"Cannot print the result: {error.strerror}.") from error
-    finally:  # A closed pipe must not cost the picture.
+    finally:  # A closed pipe must not cost the table or the picture.
+        if table is not None:
+            result.table().save(table)
         if plot is not None:
             reports.save_plot(result, plot)
 
@@ -192,6 +204,7 @@ def compare(
     json: Json = False,
     details: Details = False,
     plot: Plot = None,
+    table: TableFile = None,
     **options: Any,
 ) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
@@ -200,6 +213,7 @@ def compare(
         json,
         plot,
         details,
+        table,
     )
 
 
@@ -252,12 +266,21 @@ def generate(
 
 @command(SweepCall)
 def sweep(
-    file: Annotated[Path, typer.Argument(help="A TOML file that gives the grid.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="A TOML file that gives the grid, example:sweep or example:benchmark."),
+    ],
     json: Json = False,
+    plot: Plot = None,
+    table: TableFile = None,
     **options: Any,
 ) -> None:
     """Run a grid of environments, scenarios and attacks into one table. It can be resumed."""
-    _report(lambda say: planner.sweep(file, progress=say, **options), json, None)
+    if (out := options.get("out")) and Path(out).resolve() in (
+        f.resolve() for f in (plot, table) if f
+    ):
+        raise InputError("--out names the file of --table or --plot; give each its own.")
+    _report(lambda say: planner.sweep(file, progress=say, **options), json, plot, table=table)
 
 
 @command(ReproduceCall)
