@@ -34,10 +34,9 @@ def print_candidates(results: Sequence[DefendResult]) -> None:
                 f"{fmean(defence.no_attack_damage for defence in found):.2f}",
                 f"{fmean(damages):.2f}",
                 change([a - b for a, b in zip(damages, given, strict=True)]),
-                f"{fmean(defence.attack.bound for defence in found):.2f}",
             ]
         )
-    print_table(["Candidate", "Cost", "No attack", "Damage", "Change from given", "Bound"], rows)
+    print_table(["Candidate", "Cost", "No attack", "Damage", "Change from given"], rows)
 
 
 def print_rechecks(results: Sequence[DefendResult]) -> None:

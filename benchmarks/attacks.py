@@ -16,7 +16,7 @@ from .common import LEARNERS, fresh_graphs, suite
 
 def measure(graph: Path, options: dict[str, Any]) -> list[list[float]]:
     """For each attack: its simulated damage, the ends of its interval, and its planning time."""
-    result = compare(graph, skip_bound=True, skip_concepts=True, **options)
+    result = compare(graph, attacks=list(ATTACKS), skip_bound=True, skip_concepts=True, **options)
     return [
         [attack.damage or 0.0, *(attack.damage_interval or (0.0, 0.0)), attack.seconds or 0.0]
         for attack in result.attacks.values()

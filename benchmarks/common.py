@@ -1,14 +1,23 @@
 """What the benchmarks share: their graphs, and Markdown output."""
 
 import csv
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+
+from joblib import Parallel, delayed
 
 from poisonplan.planner import generate
 
 DATA = Path(__file__).parent / "data"
 LEARNERS = ("average", "q-learning")
+PATIENT: dict[str, Any] = {"time_limit": 600, "effort": 1}
+"""The default search, with time to end by its work, so that the figures are repeatable."""
+GRID: dict[str, Any] = {"alpha": 0.1, "warm": 100, "episodes": 900, "epsilon": 0.1, "delta": 0.3}
+
+
+def on_all_cores(work: Callable[..., Any], items: Iterable[Any], options: Any) -> list[Any]:
+    return list(Parallel(-1)(delayed(work)(item, options) for item in items))
 
 
 def reference() -> dict[str, dict[str, str]]:
