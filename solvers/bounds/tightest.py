@@ -1,4 +1,4 @@
-"""Upper bounds on the planned damage of every mean-field attack. docs/bounds.md argues each."""
+"""Upper bounds on the planned damage of every mean-field attack. The docs argue each."""
 
 from dataclasses import dataclass
 
