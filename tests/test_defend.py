@@ -35,6 +35,7 @@ def test_no_schedule_saves_a_fork_and_every_attack_gets_its_effort(monkeypatch):
     console = Console(record=True, width=100)
     console.print(defend_table(result))
     assert "No schedule helps" in console.export_text()
+    assert list(result.to_frame()["cost"]) == [d.cost for d in result.candidates]
     assert "recommended" in defend_figure(result).axes[0].get_legend_handles_labels()[1]
 
 
