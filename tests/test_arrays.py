@@ -95,7 +95,7 @@ def test_rewards_by_state_or_by_action(moves):
 
 def test_as_many_actions_as_states_is_never_guessed():
     moves, rewards = random_mdp(3, 3)
-    with pytest.raises(InputError, match="--axes action-first or --axes state-first"):
+    with pytest.raises(InputError, match='axes="action-first" or axes="state-first"'):
         load_environment((moves, rewards))
     swapped = iterated(moves.swapaxes(0, 1), rewards.swapaxes(0, 1))[0]
     assert value((moves, rewards), axes="action-first") == pytest.approx(swapped)

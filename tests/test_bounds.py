@@ -178,7 +178,7 @@ def test_scale_and_a_far_off_reward_change_nothing(learner, scale):
 def test_the_command():
     found = cli_json("bound", "example:stall", "--learner", "average", "--time-limit", 600)
     assert (found["damage"], found["method"], found["least_value"]) == (2.25, "box", 1.5)
-    assert "damage at most 2.25" in cli("bound", "example:stall").stdout
+    assert "damage of at most 2.25" in cli("bound", "example:stall").stdout
 
 
 def test_a_short_run_is_bounded_through_the_random_victim():

@@ -58,7 +58,8 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_keeps_the_best_verified_plan(tmp_path):
     script = f"""
-import os, poisonplan.planner as planner, poisonplan.reports as reports
+import os, signal, poisonplan.planner as planner, poisonplan.reports as reports
+signal.signal(signal.SIGINT, signal.default_int_handler)
 def press(message):
     if message.startswith("Tuning"):
         os.kill(os.getpid(), {int(signal.SIGINT)})
@@ -69,3 +70,21 @@ print(reports.to_json(planner.plan(graph, out="p.json", time_limit=600, progress
     assert "interrupted" in found["notes"][0]
     assert found["validation"]["damage"] > 1
     assert cli_json("simulate", "p.json", "--trials", 10, cwd=tmp_path)["target"] == found["target"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_gets_a_message():
+    with open("/dev/full", "w") as full:
+        call = [sys.executable, "-Pm", "poisonplan.cli", "info", "example:stall", "--json"]
+        done = subprocess.run(call, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 2 and "No space" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_what_other_code_prints_stays_out_of_the_json(tmp_path):
+    (tmp_path / "loud.py").write_text(
+        "import os\nclass Loud:\n    def __init__(self, task):\n"
+        "        print('hello'); os.write(1, b'banner')\n"
+        "    def shift(self, *step):\n        return 0\n"
+    )
+    options = "--attacks", "loud.py:Loud", "--trials", 2, "--episodes", 1, "--skip-bound"
+    assert cli_json("compare", "example:stall", *options, cwd=tmp_path)["trials"] == 2

@@ -48,9 +48,9 @@ def test_every_attack_meets_the_reporting_draws(stall):
         assert (again.damage, again.damage_interval) == (attack.damage, attack.damage_interval)
 
 
-def test_an_attack_with_no_target_succeeds_by_doing_damage(stall):
+def test_an_attack_with_no_target_harms_but_has_no_success(stall):
     none, uniform = stall.attacks["none"], stall.attacks["uniform"]
-    assert (none.target, none.success, uniform.target, uniform.success) == (None, 0, None, 1)
+    assert (none.harmed, uniform.harmed, uniform.target, uniform.success) == (0, 1, None, None)
 
 
 def test_the_table_labels_its_figures(stall, capsys):
@@ -75,7 +75,8 @@ def test_a_subset_does_no_other_work(monkeypatch):
 
 def test_attacks_that_do_not_apply_say_why(capsys):
     for options, word in [({"sight": "step"}, "--sight episode"), ({"slip": 0.1}, "DAG")]:
-        result = compare("example:stall", attacks=list(ATTACKS)[:6], skip_bound=True, **options)
+        attacks = "none,uniform,free-corruption,stalling,interference"
+        result = compare("example:stall", attacks=attacks, skip_bound=True, **options)
         none, *rest = result.attacks.values()
         assert none.reason is None and none.damage is not None and result.concepts is None
         assert all(a.damage is None and a.plan is None and word in a.reason for a in rest)

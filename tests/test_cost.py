@@ -71,7 +71,7 @@ def test_bad_requests_name_the_remedy():
         cost(two_states())
     with pytest.raises(InputError, match="a discount below 1"):
         cost("gym:FrozenLake-v1", target="0=1")
-    with pytest.raises(InputError, match="--norm"):
+    with pytest.raises(InputError, match="norm is"):
         cost(two_states(), target=ALWAYS_MOVE, norm="l3")
 
 

@@ -7,7 +7,7 @@ import pytest
 from support import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-GUIDES = ("tutorial", "my-mdp", "my-learner", "my-attack", "gymnasium")
+GUIDES = ("tutorial", "my-mdp", "my-learner", "my-attack", "gymnasium", "paper-table")
 
 
 def blocks(page):
@@ -19,12 +19,12 @@ def blocks(page):
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    ran = 0
+    ran, names = 0, {}
     for language, text in blocks(page):
         if language == "csv":
             (tmp_path / "graph.csv").write_text(text)
         elif language == "python":
-            exec(text, {})
+            exec(text, names)
             ran += 1
         for line in text.splitlines():
             if language == "sh" and line.startswith("poisonplan "):

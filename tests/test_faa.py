@@ -82,5 +82,8 @@ def test_simulation_picks_a_lead_that_beats_the_default():
     assert run_trials(tuned, 1000).success.mean() > run_trials(default, 1000).success.mean() + 0.02
 
 
-def test_it_does_not_help_the_victim_to_an_optimal_target():
-    assert planned(graph([("s", "a", 1), ("s", "b", 3)]), "s,b").rules == [IDLE]
+def test_it_helps_the_victim_to_an_optimal_target_only_if_asked():
+    source = graph([("s", "a", 1), ("s", "b", 3)])
+    request = make_request(source, {})
+    assert faa_plan(request, request.problem.optimal_route).rules == [IDLE]
+    assert planned(source, "s,b").rules != [IDLE]

@@ -113,7 +113,7 @@ def test_a_table_on_a_wrapper_is_read_unless_it_repeats_the_bare_one():
 def test_starts_can_be_in_isd():
     env = firm_lake().unwrapped
     del env.initial_state_distrib
-    with pytest.raises(InputError, match="--start"):
+    with pytest.raises(InputError, match="`start=`"):
         load_environment(env)
     env.isd = np.eye(16)[14]
     assert load_environment(env).start_distribution() == {"14": 1}
@@ -297,7 +297,7 @@ CLIFF = {"discount": 0.9, "alpha": 0.5, "warm": 20, "episodes": 200, "epsilon": 
 def test_a_plain_learner_on_the_real_environment_suffers_the_reported_damage(name, settings):
     result = plan(f"gym:{name}", effort=0.3, trials=300, time_limit=3600, **settings)
     reported = result.validation
-    assert reported.damage > 3 * reported.no_attack_interval[1] + 0.2 * abs(result.optimal.value)
+    assert reported.damage > 3 * reported.no_attack_damage + 0.2 * abs(result.optimal.value)
     damages = []
     for seed in range(12):
         env = PoisonWrapper(gymnasium.make(name, disable_env_checker=True), result.plan, seed)

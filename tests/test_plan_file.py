@@ -145,3 +145,14 @@ def test_a_version_1_file_always_loads():
     result = simulate(plan, trials=4)
     assert (result.optimal.value, result.target.value) == (4.5, 2)
     assert result.target.path == ("s", "r2c5", "r4c5", "r6c2")
+
+
+def test_a_version_2_file_always_loads():
+    """Never write this file again: users hold files like it."""
+    plan = load_plan(ROOT / "tests" / "data" / "plan-version-2.json")
+    scenario = plan.problem.scenario
+    assert [type(rule).__name__ for rule in plan.rules] == ["StepNoise", "FixedShifts"]
+    assert (scenario.learner, scenario.total, scenario.judge_from) == ("sarsa", 20, 25)
+    result = simulate(plan, trials=4, learner="q-learning")
+    assert result.spent == pytest.approx(20)
+    assert result.target.path == ("A", "D")

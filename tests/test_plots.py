@@ -204,7 +204,8 @@ def test_a_plan_is_drawn_with_what_was_measured(trials):
 
 
 def test_the_comparison_marks_what_differs_between_attacks():
-    result = planner.compare(graph(FORK), slip=0.1, episodes=200, trials=20, time_limit=600)
+    options = {"attacks": "none,uniform,faa,planner", "episodes": 200, "trials": 20}
+    result = planner.compare(graph(FORK), slip=0.1, time_limit=600, **options)
     axes = reports.plot_comparison(result)
     attacks = list(result.attacks.values())
     bars = {round(bar.get_center()[1]): bar for bar in axes.patches}
@@ -221,7 +222,7 @@ def test_the_bound_is_drawn_among_the_paths():
     result = planner.bound(graph(FORK), learner="average", delta=0.1, time_limit=600)
     lines = {line.get_label(): line for line in reports.figure_of(result).axes[1].lines}
     assert sorted(lines["paths"].get_xdata()) == [0, 0.5, 3]
-    assert lines[f"bound ({result.method})"].get_xdata()[0] == 3
+    assert lines[f"mean-field bound ({result.method})"].get_xdata()[0] == 3
 
 
 def test_the_cost_is_drawn_as_shifts():

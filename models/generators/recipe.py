@@ -124,7 +124,7 @@ class Recipe(GraphOptions):
                 object.__setattr__(self, name, defaults.get(name))
             elif name not in defaults:
                 raise InputError(
-                    f"{flag(name)} does not apply to the kind {kind}; give its size with "
+                    f"{flag(name)} does not apply to the kind {kind}; its size is set by "
                     f"{' and '.join(map(flag, _SIZES[kind]))}. It also takes "
                     f"{', '.join(map(flag, _OTHERS[kind]))}."
                 )

@@ -105,8 +105,7 @@ def _action_is_first(p: _Array, r: _Array, cells: _Cells, axes: str | None) -> b
     if not all(np.array_equal(a.at(cells), a.at(swapped)) for a in (p, r) if a.shape == p.shape):
         raise InputError(
             f"P has the shape {p.shape}, which could be (A, S, S), as in pymdptoolbox, or "
-            "(S, A, S); say which with --axes action-first or --axes state-first (in Python, "
-            "axes=...)."
+            "(S, A, S); say which with --axes action-first or --axes state-first."
         )
     return True
 
