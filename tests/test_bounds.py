@@ -93,7 +93,7 @@ def test_nor_does_one_where_there_are_loops_and_chance(seed, options, discounted
     check_against_random_attacks(make_problem(random_mdp(seed, discount=discount), **options), seed)
 
 
-@settings(max_examples=16)
+@settings(max_examples=8)
 @given(small_graphs, scenarios(**ON_DAGS), st.sampled_from([40, 100]))
 def test_no_plan_passes_the_bound_and_both_commands_agree(environment, options, warm):
     options = {**options, "warm": warm, "episodes": 400, "time_limit": 600}

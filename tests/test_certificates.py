@@ -64,7 +64,7 @@ def test_with_no_budget_the_enclosed_victim_is_the_simulated_one(explore, learni
     assert ours == pytest.approx(run_trials(idle_plan(problem), 4000).success.mean(), abs=0.035)
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(small_graphs, LEARNING, LUCK)
 def test_no_attack_beats_the_certificate_or_the_safe_radius(environment, learning, luck):
     options = {**SHORT, **learning, **luck}

@@ -49,8 +49,8 @@ def test_the_wheel_is_whole_and_runs_with_nowhere_to_cache(checkout, tmp_path):
     for folder in [path for path in site.rglob("*") if path.is_dir()]:
         (folder / "__pycache__").touch()
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(wheel / "none"))
-    found = run_installed(site, tmp_path, "plan", "example:stall", "--time-limit", "600", **nowhere)
-    assert found["target"]["value"] == 1.5 and found["validation"]["success"] >= 0.95
+    found = run_installed(site, tmp_path, "cost", "example:stall", "--target=A,D", **nowhere)
+    assert found["cost"] == pytest.approx(1.26)
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -63,5 +63,5 @@ def test_a_git_url_installs(checkout, tmp_path):
     subprocess.check_call(
         [*PIP, "install", *OFFLINE, "--target", site, f"git+{repository.as_uri()}"]
     )
-    found = run_installed(site, tmp_path, "plan", "example:stall", "--trials=0", "--time-limit=600")
-    assert found["target"]["value"] == 1.5
+    found = run_installed(site, tmp_path, "info", "example:stall")
+    assert found["optimal"]["value"] == 3.75

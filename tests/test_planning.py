@@ -164,7 +164,7 @@ def test_a_plan_can_be_tried_on_another_victim():
         ({"delta": float("nan")}, "delta is nan"),
         ({"delta": 1e12}, "a million times the largest reward"),
         ({"warm": 2.5}, "warm is 2.5; give a whole number"),
-        ({"learner": "sarsa"}, "choose one of q-learning, average"),
+        ({"learner": "dqn"}, "choose one of q-learning, average"),
         ({"learner": "average", "alpha": 0.1}, "alpha does not apply"),
         ({"warm": 0, "episodes": 0}, "both 0"),
         ({"epsilom": 0.2}, "did you mean epsilon"),
