@@ -132,8 +132,8 @@ def run_trials(
     problem, clock = victim or plan.problem, clock or Clock()
     check_trials(problem, trials)
     length, guests = problem.scenario.length, guests_of(plan, problem)
-    asked = (int(c) for c in checkpoints if 0 <= c <= length)
-    times = np.array(sorted({length, *problem.judged.tolist(), *asked}))
+    asked = np.array(sorted({length, *(int(c) for c in checkpoints if 0 <= c <= length)}))
+    times = np.union1d(asked, problem.judged)
     job = _Job(plan, problem, times, stream_key(seed, stream), tables_only, policies)
     setup = setup_of(plan, problem, times, job.key)
     steps = trial_cost(problem, 1 if tables_only else len(times)) * (4 if plan.feedback else 1)
@@ -157,11 +157,12 @@ def run_trials(
             if (done := len(parts) * size) < trials and trials > 2 * size:
                 clock.say(f"Simulating: {done:,} of {trials:,} victims")
     damage, success, tallies, off, kept = map(np.concatenate, zip(*parts, strict=True))
-    loss, square, on_target, counts, estimates, q = (np.asarray(x) / len(damage) for x in totals)
+    means = (np.asarray(x)[np.searchsorted(times, asked)] / len(damage) for x in totals)
+    loss, square, on_target, counts, estimates, q = means
     value = problem.optimum.value - loss, np.sqrt(np.maximum(square - loss**2, 0.0))
     earned, strayed, spent = tallies.T
     tables = on_target, counts, estimates, q, kept
-    return Trials(damage, success, earned, strayed, spent, off, times, *value, *tables)
+    return Trials(damage, success, earned, strayed, spent, off, asked, *value, *tables)
 
 
 _Batch = tuple[list[Floats], list[Floats]]

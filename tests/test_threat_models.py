@@ -117,3 +117,12 @@ def test_the_cheapest_attack_on_a_bandit():
     assert plan(bandit, **options).validation.spent <= 1.5 * penalty["penalty"].spent
     with pytest.raises(InputError, match="needs a target"):
         plan(bandit, objective="cheapest")
+
+
+@pytest.mark.parametrize(
+    ("task", "options"), [("example:river", {}), ("example:stall", {"explore": "softmax"})]
+)
+def test_searches_that_watch_the_victim_take_a_stretch(task, options):
+    settings = {"warm": 100, "episodes": 200, "delta": 3, "trials": 20, "effort": 0.03}
+    found = plan(task, judge_from=150, **settings, **options).validation
+    assert found.damage > found.no_attack_damage
