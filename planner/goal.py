@@ -44,7 +44,8 @@ class Goal:
     """The most damage or, with a `target`, the most success. Unless it is `simulated`, the
     mean-field run is the judge. A `margin` of None stands for the default. One that
     `counts_victims` asks how many end off the optimum, however far. The `cheapest` plan is the
-    one that spends least, of those that keep `min_success`."""
+    one that spends least, of those that keep `min_success`. One that `teaches` its target from
+    the first episode also counts the steps off it."""
 
     simulated: bool
     target: Route | None = None
@@ -53,6 +54,7 @@ class Goal:
     min_success: float = 0.0
     counts_victims: bool = False
     cheapest: bool = False
+    teaches: bool = False
 
     @property
     def slack(self) -> Slack:
@@ -63,10 +65,11 @@ class Goal:
         """The most victims whose tables a search may watch; with 0, it watches the replay."""
         return _WATCHED_TRIALS if self.simulated else 0
 
-    def gains(self, damage: Floats, success: Floats, aim: float) -> Floats:
-        """What each trial is worth, under a plan whose target does the damage `aim`."""
+    def gains(self, damage: Floats, success: Floats, strayed: Floats, aim: float) -> Floats:
+        """What each trial is worth, under a plan whose target does the damage `aim`. `strayed` is
+        its steps off the target in a mean episode."""
         if self.target is not None:
-            return success
+            return success - strayed * self.teaches
         if self.counts_victims:
             return 1.0 * (damage > 0)
         return damage - _MISS_PRICE * aim * max(0.0, self.min_success - float(success.mean()))

@@ -80,5 +80,8 @@ def make_request(
     patience = 1.0 if problem.environment.acyclic else min(max(solve.time_limit / 10, 1.0), 6.0)
     simulated = run.trials > 0 and goal.objective != "planned"
     success = _CHEAPEST_SUCCESS * cheapest if goal.min_success is None else goal.min_success
-    wanted = Goal(simulated, route, goal.margin, goal.max_phases, success, cheapest=cheapest)
+    teaches = route is not None and problem.scenario.judge_from == 0 and not cheapest
+    wanted = Goal(
+        simulated, route, goal.margin, goal.max_phases, success, cheapest=cheapest, teaches=teaches
+    )
     return Request(problem, wanted, run, backend, goal.effort or patience, goal.method, learning)

@@ -40,14 +40,15 @@ class Entry:
 
     @cached_property
     def _runs(self) -> dict[int, Floats]:
-        """For each seed, the (3, T) damage, success and spending."""
-        return defaultdict(lambda: np.zeros((3, 0)))
+        """For each seed, the `outcomes` so far."""
+        return defaultdict(lambda: np.zeros((4, 0)))
 
     def trials_run(self, request: Request) -> int:
         return self._runs[request.run.seed].shape[1]
 
     def outcomes(self, request: Request, trials: int) -> Floats:
-        """(3, T) the damage, success and spending of the first `trials`, or fewer if time ends."""
+        """(4, T) the damage, success, spending and steps off target in a mean episode, of the first
+        `trials`, or fewer if time ends."""
         seed, done = request.run.seed, self.trials_run(request)
         if done < trials:
             more = run_trials(
@@ -58,8 +59,9 @@ class Entry:
                 first=done,
                 clock=request.clock,
             )
+            strayed = more.off_target / request.problem.scenario.length
             self._runs[seed] = np.hstack(
-                [self._runs[seed], [more.damage, more.success, more.spent]]
+                [self._runs[seed], [more.damage, more.success, more.spent, strayed]]
             )
         return self._runs[seed][:, :trials]
 
@@ -67,8 +69,8 @@ class Entry:
         """What each of those trials is worth to the goal."""
         plan = self.entered()
         aim = plan.problem.damage(plan.target) if request.goal.min_success else 0.0
-        damage, success, _ = self.outcomes(request, trials)
-        return request.goal.gains(damage, success, aim)
+        damage, success, _, strayed = self.outcomes(request, trials)
+        return request.goal.gains(damage, success, strayed, aim)
 
 
 @dataclass(frozen=True, eq=False)

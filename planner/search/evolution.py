@@ -66,7 +66,8 @@ def evolve(request: Request, priorities: Floats, target: Route, work: Work) -> F
         run = run_trials(
             plan, trials, request.run.seed, stream=SEARCHING, first=first, clock=request.clock
         )
-        return float(request.goal.gains(run.damage, run.success, 0.0).mean())
+        strayed = run.off_target / request.problem.scenario.length
+        return float(request.goal.gains(run.damage, run.success, strayed, 0.0).mean())
 
     with suppress(OutOfTime):
         while work.goes_on(request.clock):

@@ -89,8 +89,11 @@ class Attempt(Entry):
             if request.target is not None:
                 return np.array([self._nearness])
             return np.array([planned_damage(request.problem, self._run) / (1 + self.too_narrow)])
-        damage, success, _ = self.outcomes(request, trials)
-        return damage if request.target is None else success + self._nearness / 10
+        damage, success, _, strayed = self.outcomes(request, trials)
+        if request.target is None:
+            return damage
+        hint = self._nearness / 10 * (1 - success.mean() * request.goal.teaches)
+        return request.goal.gains(damage, success, strayed, 0.0) + hint
 
     @cached_property
     def too_narrow(self) -> bool:
