@@ -63,10 +63,20 @@ def use_luck(request: Request, findings: Findings) -> None:
         return
     plans = [best.plan, *steered(request, starts)]
     findings.add(*(_candidate(request, plan) for plan in plans))
-    if gain > 0 and can_evolve(request.problem, sizes.EVOLUTION_WORK * request.effort):
-        work = Work(sizes.EVOLUTION_WORK * request.effort)
-        evolved = evolve(request, best.priorities, best.plan.target, work)
-        findings.add(_candidate(request, priority_plan(request.problem, evolved, best.plan.target)))
+    if gain > 0:
+        findings.add(*(_candidate(request, plan) for plan in evolved(request, best)))
+
+
+def evolved(request: Request, start: Start) -> list[Plan]:
+    """The plan that evolution makes of a start, if the work pays for that."""
+    problem, work, target = (
+        request.problem,
+        sizes.EVOLUTION_WORK * request.effort,
+        start.plan.target,
+    )
+    if not can_evolve(problem, work):
+        return []
+    return [priority_plan(problem, evolve(request, start.priorities, target, Work(work)), target)]
 
 
 def first_plans(request: Request, bar: float = 0.0) -> list[Start]:
