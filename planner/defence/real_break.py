@@ -15,14 +15,12 @@ from ..evaluation.race import PlanEntry, race
 from ..evaluation.streams import CHOOSING, REPORTING
 from ..goal import Goal
 from ..request import Request
-from ..search.luck import evolved, first_plans, steered
+from ..search.luck import first_plans, steered
 from ..search.strategies import find_plans
 from .least_break import with_delta
 
 _ROUNDS = 3
 """How often the attack is planned anew, for the δ that the last one needed."""
-_EVOLVING = 0.3
-"""The effort of the evolution in each round: about six generations."""
 _PRECISION = 0.01
 _RANGE = 2.0**10
 _CHOOSING_TRIALS = 300
@@ -72,9 +70,7 @@ def _plans(request: Request) -> list[Plan]:
         found = find_plans(replace(request, effort=sizes.BRIEF_EFFORT))
         return [candidate.plan for candidate in found.candidates[1:]]
     starts = first_plans(request)
-    brief = replace(request, effort=_EVOLVING)
-    tuned = evolved(brief, race(request, starts, 2)) if starts else []
-    return [*(start.plan for start in starts), *steered(request, starts), *tuned]
+    return [*(start.plan for start in starts), *steered(request, starts)]
 
 
 def _least(
