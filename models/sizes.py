@@ -34,6 +34,9 @@ MILP_EDGES = (2000, 400, 10)
 MILP_BESIDE_EDGES = 14
 """The most usable edges at which a few nodes of it are tried after the local search."""
 
+PROOF_EDGES = 120
+"""The most edges, with few paths, on which schedules are proved against Q-learning."""
+
 # Bounds.
 PRUNING_DEPTH = 200
 """Deeper than this, the quick bound costs a search more time than its pruning saves."""

@@ -249,3 +249,13 @@ def _flow(problem: Problem, streams: Traffic, route: Route) -> Piece:
         np.concatenate([net.fresh for net in networks]),
         decode,
     )
+
+
+def budget_over(
+    problem: Problem, traffic: Sequence[Traffic], routes: Sequence[Route], visits: Floats
+) -> BudgetRows:
+    """The budget of blocks with this `traffic` and these greedy `routes`."""
+    keys = [(id(streams), route) for streams, route in zip(traffic, routes, strict=True)]
+    distinct = dict(zip(keys, traffic, strict=True))
+    pieces = {key: piece_for(problem, streams, key[1]) for key, streams in distinct.items()}
+    return BudgetRows([pieces[key] for key in keys], visits)

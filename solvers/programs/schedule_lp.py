@@ -17,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from ...models.compiled import graph_of
+from ...models.environment import Environment
 from ...models.errors import SolverError
 from ...models.loops import transition_matrix
 from ...models.meanfield.dynamics import Trajectory, forecast, new_trajectory
@@ -59,20 +60,38 @@ def pick(columns: Ints, width: int) -> Matrix:
     )
 
 
+class Response(NamedTuple):
+    """The learner over J blocks, as matrices on (J·E,) estimates and (J·S,) state values.
+
+    Q-learning has `change @ Q = gain · (r + c) + bootstrap @ V`. `ahead @ V` is γ·P·V.
+    """
+
+    change: Matrix
+    gain: Floats
+    ahead: Matrix
+    bootstrap: Matrix
+
+
+def response(environment: Environment, trajectory: Trajectory) -> Response:
+    keep, gain, blend = (
+        x[1:].ravel() for x in (trajectory.keep, trajectory.gain, trajectory.blend)
+    )
+    earlier = pick(np.arange(len(keep)) - environment.n_edges, len(keep))
+    change = sparse.eye_array(len(keep), format="csr") - scaling(keep) @ earlier
+    moves = environment.discount * transition_matrix(environment)
+    ahead = sparse.csr_array(sparse.kron(sparse.eye_array(len(trajectory.keep) - 1), moves))
+    bootstrap = (scaling(gain * blend) + scaling(gain * (1 - blend)) @ earlier) @ ahead
+    return Response(change, gain, ahead, bootstrap)
+
+
 def estimates(grid: Grid, shift: cp.Expression) -> Estimates:
     """How the learner responds to the (J·E,) mean `shift` per visit."""
     problem, environment = grid.problem, grid.problem.environment
     blocks, n_edges, n_states = len(grid.ends), environment.n_edges, environment.n_states
     size, block = blocks * n_edges, np.arange(blocks)[:, None]
     trajectory = run_forecast(grid, np.zeros_like(grid.visits))
-    keep, gain, blend = (
-        x[1:].ravel() for x in (trajectory.keep, trajectory.gain, trajectory.blend)
-    )
-    earlier = pick(np.arange(size) - n_edges, size)
-    change = sparse.eye_array(size, format="csr") - scaling(keep) @ earlier
+    change, gain, ahead, bootstrap = response(environment, trajectory)
     sample = gain * np.tile(environment.reward / problem.unit, blocks) + cp.multiply(gain, shift)
-    moves = environment.discount * transition_matrix(environment)
-    ahead = sparse.csr_array(sparse.kron(sparse.eye_array(blocks), moves))
     owner = pick((block * n_states + environment.source).ravel(), blocks * n_states)
     followed = pick(np.where(grid.follow >= 0, block * n_edges + grid.follow, -1).ravel(), size)
     value = cp.Variable(blocks * n_states)
@@ -83,7 +102,6 @@ def estimates(grid: Grid, shift: cp.Expression) -> Estimates:
         rows = [change @ mean == sample, floor == followed @ lower]
     else:
         lower, upper = cp.Variable(size), cp.Variable(size)
-        bootstrap = (scaling(gain * blend) + scaling(gain * (1 - blend)) @ earlier) @ ahead
         rows = [
             change @ upper == sample + bootstrap @ value,
             (change - bootstrap @ followed) @ lower == sample,

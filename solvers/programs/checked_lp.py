@@ -1,0 +1,99 @@
+"""The relaxation of a cvxpy program, kept alive in HiGHS, whose upper bounds are checked here.
+
+For max c·x with A·x ≤ b (or = b) and finite bounds on x, any multipliers y of the right signs give
+
+    c·x ≤ y·b + Σ max over x[i] of (c - Aᵀy)[i]·x[i].
+
+So a bound rests on that sum alone. It holds whatever the solver's status or tolerances were, and a
+failed solve only makes it useless.
+"""
+
+from typing import NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.settings import PARAM_PROB
+from scipy import sparse
+
+from ...models.errors import SolverError
+from ...models.types import Floats, Ints
+from ..backend import Backend, Status, load_highs
+from .budget_rows import Matrix
+
+_OPTIONS = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1}
+"""Presolve would discard the basis, and Devex pricing is the cheapest to set up again."""
+_CLEARLY = 1e-3
+"""A solve stops this far below what is wanted, which leaves room for HiGHS's perturbed costs."""
+
+
+class Relaxed(NamedTuple):
+    """No solution is worth more than `bound`. `values` is the optimum, if HiGHS reached it, and
+    `prices` are the rows' multipliers."""
+
+    bound: float
+    values: Floats | None
+    prices: Floats
+    pivots: int
+
+
+class CheckedLp:
+    """A program that maximises, with no constant term. Its binaries are relaxed to [0, 1]."""
+
+    def __init__(self, program: cp.Problem) -> None:
+        data = program.get_problem_data(cp.HIGHS)[0]
+        assert data is not None
+        self._first: dict[int, int] = data[PARAM_PROB].var_id_to_col
+        self._columns: Matrix = sparse.csr_array(data["A"].T)
+        self._gains, self._caps, self._equalities = -data["c"], data["b"], data["dims"].zero
+        self._least, self._most = (data[f"{side}_bounds"].copy() for side in ("lower", "upper"))
+        self._least[data["bool_vars_idx"]], self._most[data["bool_vars_idx"]] = 0.0, 1.0
+        bounds = {"lower_bounds": self._least, "upper_bounds": self._most}
+        self._highs = load_highs({**data, **bounds, "bool_vars_idx": []}, _OPTIONS)
+        self._entered: tuple[int, list[int]] = (0, [])
+        self.n_rows = len(self._caps)
+        """Equalities come first, and then the inequalities in the order that they were given."""
+
+    def columns_of(self, variable: cp.Variable) -> Ints:
+        return self._first[variable.id] + np.arange(variable.size)
+
+    def cap(self, columns: Ints, most: Floats) -> None:
+        """Change these columns' upper bounds."""
+        self._most[columns] = most
+        self._highs.changeColsBounds(len(most), columns.astype(np.int32), self._least[columns], most)
+
+    def enter(self, column: int, rows: list[int]) -> None:
+        """Put a column that the program left empty into just these rows, with the coefficient 1."""
+        for value, (place, among) in enumerate((self._entered, (column, rows))):
+            for row in among:
+                self._highs.changeCoeff(row, place, value)
+        self._entered = column, rows
+
+    def solve(self, backend: Backend, wanted: float) -> Relaxed:
+        """Solve from the last basis, or stop once the bound is below `wanted`."""
+        found = self._run(backend, wanted - _CLEARLY)
+        if found.values is None and found.bound >= wanted and not backend.clock.expired():
+            self._highs.clearSolver()
+            again = self._run(backend, -np.inf)
+            return again._replace(pivots=found.pivots + again.pivots)
+        return found
+
+    def _run(self, backend: Backend, cutoff: float) -> Relaxed:
+        highs = self._highs
+        highs.setOptionValue("objective_bound", -cutoff)
+        try:
+            optimal = backend.run(highs) is Status.OPTIMAL
+        except SolverError:
+            optimal = False
+        solution, pivots = highs.getSolution(), max(highs.getInfo().simplex_iteration_count, 0)
+        prices = -np.array(solution.row_dual)
+        if len(prices) != self.n_rows or not np.isfinite(prices).all():
+            return Relaxed(np.inf, None, np.zeros(self.n_rows), pivots)
+        prices[self._equalities :] = np.maximum(prices[self._equalities :], 0.0)
+        values = np.array(solution.col_value) if optimal else None
+        return Relaxed(self._bound(prices), values, prices, pivots)
+
+    def _bound(self, prices: Floats) -> float:
+        left, (column, rows) = self._gains - self._columns @ prices, self._entered
+        left[column] -= prices[rows].sum()
+        bound = prices @ self._caps + left @ np.where(left > 0, self._most, self._least)
+        return float(bound) if np.isfinite(bound) else np.inf

@@ -1,0 +1,207 @@
+"""The MILP that asks whether given edges can lead a Q-learner at a given moment of a `Course`.
+
+Its variables, for each block and in units of B, are the mean shifts c, which `budget_rows` limits,
+the course's x and u, and a binary z for each edge, which is 1 on the maximiser of its state. With
+the ranges M of `lead_ranges`, and for edges a and b of one state,
+
+    u ≥ g[a] + x[a],        u ≤ g[a] + x[a] + Σ z[b]·M[b, a],        Σ z = 1,
+
+so u is the maximum exactly. The course's leaders and the edges in question have z = 1, and the
+objective is the least lead t of the latter. The MILP is exact on its blocks, with a budget that is
+wider by an allowance for their error.
+
+One program answers many questions, which differ only in bounds and in the column of t. So it is
+kept alive in HiGHS, and branching on z starts each relaxation from the last basis. Only a bound that
+`checked_lp` has worked out closes a branch.
+"""
+
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from scipy import sparse
+
+from ...models.clock import Work
+from ...models.greedy import greedy_policy, state_values
+from ...models.meanfield.course import Course
+from ...models.types import Flags, Floats, Ints, Route
+from ..backend import Backend
+from ..bounds.lead_ranges import TIE, lead_ranges
+from .budget_rows import budget_over
+from .checked_lp import CheckedLp, Relaxed
+from .schedule_lp import pick, response
+
+_LACK_PRICE = 4.0
+"""For each step of depth, what it costs to break the caps on u. It is above all that doing so can
+gain where the course can be kept, and makes every relaxation feasible, so that it has a bound."""
+_LEAST_PRICE = 1e-7
+"""An excess that costs nothing is still branched on, last."""
+_WIDEST = 1e3
+"""Stands in for an infinite lead where there is no rival."""
+_DIVE_EVERY = 12
+"""Nodes between two tries of the maximisers that the relaxation suggests."""
+_RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 8e3, 2.5e4, 0.03, 15
+"""The work of the ranges, of compiling, of a pivot for each row, and the pivots that a solve
+costs to set up."""
+
+
+class Verdict(Enum):
+    POSSIBLE = "possible"
+    IMPOSSIBLE = "impossible"
+    OPEN = "open"
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """Where it is possible, `policies` holds the (J, S) maximisers of an example at the block
+    `ends`, and `lead` its lead in units of B."""
+
+    verdict: Verdict
+    ends: Ints | None = None
+    policies: Ints | None = None
+    lead: float = 0.0
+
+    def expected(self, episode: int) -> Ints:
+        """The example's policy at the block end nearest to `episode`."""
+        assert self.ends is not None and self.policies is not None
+        return self.policies[np.abs(self.ends - episode).argmin()]
+
+
+class _Model(NamedTuple):
+    """The relaxation, its variables' columns, the first of the rows u ≥ g + x, and the (block,
+    state) of each of the rows that cap u, which come last."""
+
+    lp: CheckedLp
+    x: Ints
+    u: Ints
+    z: Ints
+    lead: int
+    floors: int
+    capped_states: Ints
+
+
+class LeadProgram:
+    """The MILP of one course, for an adversary with (1 + `allowance`)·B."""
+
+    def __init__(self, course: Course, allowance: float, backend: Backend, work: Work) -> None:
+        self.course, self._strength = course, 1 + allowance
+        self._backend, self._work = backend, work
+        self._environment = environment = course.problem.environment
+        self._ranges = lead_ranges(course, self._strength)
+        work.spend(_RANGES_WORK * 4**course.level)
+        place = np.arange(self._ranges.shape[2])
+        self._siblings = environment.first_edge[environment.source][:, None] + place
+        self._rivals = (place < environment.degree[environment.source][:, None]) & (
+            self._siblings != np.arange(environment.n_edges)[:, None]
+        )
+        self._widest = np.where(self._rivals, self._ranges, np.inf).min(axis=2)
+        self._contends = self._widest >= -TIE
+
+    def ask(self, moment: int, edges: Route, margin: float, nodes: float) -> Answer:
+        """Whether `edges` can all lead by `margin`·B at `moment`, the course being kept until then.
+
+        The answer is open if it takes more than `nodes` relaxations, or the work or time ends.
+        """
+        block, source = self.course.block_at(moment), self._environment.source
+        leaders = self.course.leaders.copy()
+        leaders[block:] = -1
+        leaders[block, source[list(edges)]] = edges
+        allowed = self._only(self._contends, leaders)
+        rows, states = np.nonzero(leaders >= 0)
+        held = self._contends[rows, leaders[rows, states]].all()
+        if not held or (self._widest[block, list(edges)] < margin - TIE).any():
+            return Answer(Verdict.IMPOSSIBLE)
+        if nodes < 1 or not self._work.goes_on(self._backend.clock):
+            return Answer(Verdict.OPEN)
+        model, rivals = self._model, self._siblings[list(edges)][self._rivals[list(edges)]]
+        model.lp.enter(model.lead, (model.floors + block * len(source) + rivals).tolist())
+        return self._branch(allowed, block, min(margin, _WIDEST) - TIE, nodes)
+
+    def _only(self, allowed: Flags, chosen: Ints) -> Flags:
+        """The (J, E) `allowed` maximisers, less the rivals of the (J, S) `chosen` ones."""
+        wanted = chosen[:, self._environment.source]
+        return allowed & ((wanted < 0) | (wanted == np.arange(allowed.shape[1])))
+
+    def _branch(self, root: Flags, block: int, wanted: float, nodes: float) -> Answer:
+        """Depth first, on the state whose value most exceeds its maximum, weighed by its price."""
+        pending, count, failed = [root], 0, False
+        while pending:
+            if count >= nodes or not self._work.goes_on(self._backend.clock):
+                return Answer(Verdict.OPEN)
+            allowed, count = pending.pop(), count + 1
+            if (found := self._relax(allowed, wanted)).bound < wanted:
+                continue
+            if found.values is None:
+                failed = True
+                continue
+            q, worth = self._read(found, allowed)
+            worth[block + 1 :] = 0.0
+            policies = np.array([greedy_policy(self._environment, row) for row in q])
+            if worth.any() and count % _DIVE_EVERY == 1:
+                guess = np.where(np.arange(len(q))[:, None] <= block, policies, -1)
+                dive = self._relax(self._only(allowed, guess), wanted)
+                if dive.values is not None and dive.bound >= wanted:
+                    return Answer(Verdict.POSSIBLE, self.course.ends, policies, dive.bound)
+            if not worth.any():
+                return Answer(Verdict.POSSIBLE, self.course.ends, policies, found.bound)
+            j, state = np.unravel_index(worth.argmax(), worth.shape)
+            edges = [edge for edge in self._environment.edges_of(int(state)) if allowed[j, edge]]
+            for edge in sorted(edges, key=q[j].__getitem__):
+                pending.append(child := allowed.copy())
+                child[j, edges] = np.array(edges) == edge
+        return Answer(Verdict.OPEN if failed else Verdict.IMPOSSIBLE)
+
+    def _read(self, found: Relaxed, allowed: Flags) -> tuple[Floats, Floats]:
+        """The (J, E) Q of the allowed maximisers, and the (J, S) worth of deciding each state."""
+        model, environment = self._model, self._environment
+        assert found.values is not None
+        q = self.course.gaps + found.values[model.x].reshape(allowed.shape)
+        q, value = np.where(allowed, q, -np.inf), found.values[model.u].reshape(len(q), -1)
+        excess = value - np.array([state_values(environment, row) for row in q])
+        caps = found.prices[-len(model.capped_states) :]
+        price = np.bincount(model.capped_states, caps, value.size).reshape(value.shape)
+        undecided = allowed @ np.eye(environment.n_states)[environment.source] > 1
+        return q, np.where(undecided & (excess > TIE), excess * (price + _LEAST_PRICE), 0.0)
+
+    def _relax(self, allowed: Flags, wanted: float) -> Relaxed:
+        lp = self._model.lp
+        lp.cap(self._model.z, allowed.ravel() * 1.0)
+        found = lp.solve(self._backend, wanted)
+        self._work.spend(_PIVOT_WORK * (found.pivots + _SOLVE_PIVOTS) * lp.n_rows)
+        return found
+
+    @cached_property
+    def _model(self) -> _Model:
+        course, environment = self.course, self._environment
+        self._work.spend(_BUILD_WORK)
+        routes = [course.route_in(begin) for begin in [0, *course.ends[:-1].tolist()]]
+        budget = budget_over(course.problem, course.traffic, routes, course.visits)
+        learner = response(environment, course.trajectory)
+        (blocks, n_edges), size = course.visits.shape, course.visits.size
+        acting = np.tile(environment.degree > 0, blocks)
+        # No estimate departs by more than the budget of each step to come.
+        far = self._strength * environment.depth + 1
+        x, z = cp.Variable(size, bounds=[-far, far]), cp.Variable(size, boolean=True)
+        u = cp.Variable(len(acting), bounds=[-far * acting, far * acting])
+        lead, lack = cp.Variable(bounds=[-2 * far, _WIDEST]), cp.Variable(bounds=[0, 4 * far])
+        state = (np.arange(blocks)[:, None] * environment.n_states + environment.source).ravel()
+        owner, capped = pick(state, u.size), np.flatnonzero(self._contends)
+        j, b, i = np.nonzero(self._contends[:, :, None] & self._rivals)
+        places = j * n_edges + self._siblings[b, i], j * n_edges + b
+        room = sparse.csr_array((self._ranges[j, b, i], places), shape=(size, size))
+        trail, gaps = owner @ u - x, course.gaps.ravel()
+        rows: list[Any] = [
+            learner.change @ x - learner.bootstrap @ u
+            == cp.multiply(self._strength * learner.gain, budget.shift),
+            sparse.csr_array(owner.T)[np.flatnonzero(acting)] @ z == 1,
+            *budget.constraints,
+            np.maximum(gaps, -2 * far - _WIDEST) <= trail,
+            trail[capped] - room[capped] @ z <= gaps[capped] + lack,
+        ]
+        lp = CheckedLp(cp.Problem(cp.Maximize(lead - _LACK_PRICE * far * lack), rows))
+        x_at, u_at, z_at, lead_at = map(lp.columns_of, (x, u, z, lead))
+        floors = lp.n_rows - len(capped) - size
+        return _Model(lp, x_at, u_at, z_at, int(lead_at[0]), floors, state[capped])
