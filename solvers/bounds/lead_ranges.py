@@ -1,9 +1,10 @@
 """The most by which each edge can lead each other edge of its state, on a `Course`.
 
-The ranges are found forward in time, and from the ends of the graph up. Once a state's ranges
-M[b, a] ≥ Q[b] - Q[a] are known, its value lies between two linear functions: for any weights λ,
+The ranges are found forward in time, and from the ends of the graph up. Suppose that a state has
+M[b, a] ≥ Q[b] - Q[a] and H[b] ≥ Q[b], and that a is its edge of highest H. Then its value lies
+between two linear functions:
 
-    Σ λ[a]·Q[a]  ≤  V  ≤  Σ λ[a]·Q[a] + max over b of Σ λ[a]·M[b, a].
+    Q[a]  ≤  V  ≤  λ·Q[a] + (1 - λ)·H[a],       λ·M[b, a] ≤ (1 - λ)·(H[a] - H[b]) for every b.
 
 A later difference of Qs is carried back through the blocks and through whichever side bounds it,
 until it is a linear function of the shifts. Each path then spends its budget on its dearest edge.
@@ -21,9 +22,6 @@ from ...models.meanfield.dynamics import Trajectory
 from ...models.types import Floats, Ints
 from ..programs.budget_rows import mixed_chances
 
-TIE = 1e-6
-"""In units of B: an edge that trails by less counts as leading. It is above HiGHS's tolerance."""
-
 
 class _Budget(NamedTuple):
     """(J, K) `chances` of the paths with these `steps`, and the (J, E) `reach`: how far one whole
@@ -36,16 +34,23 @@ class _Budget(NamedTuple):
 
 
 class _Sides(NamedTuple):
-    """The (J, E) weights of the `upper` side, its (J, S) `lift`, and the lower side's one edge."""
+    """For each block and state: the `edge` a, the `slope` λ, and the `lift` (1 - λ)·H[a]."""
 
-    upper: Floats
+    edge: Ints
+    slope: Floats
     lift: Floats
-    lower: Ints
 
 
-def lead_ranges(course: Course, strength: float) -> Floats:
-    """(J, E, D) M[j, b, i] for the ith edge of b's state, in units of B, with a budget of
-    `strength`·B. Row j supposes that the course's leaders led at the earlier block ends."""
+class LeadRanges(NamedTuple):
+    """In units of B: the (J, E, D) `leads` M[j, b, i] over the ith edge of b's state, and the
+    (J, E) `rises`, which are the most that x can be. H is g + `rises`."""
+
+    leads: Floats
+    rises: Floats
+
+
+def lead_ranges(course: Course, strength: float) -> LeadRanges:
+    """With a budget of `strength`·B. Row j supposes that the leaders led at earlier block ends."""
     problem, environment = course.problem, course.problem.environment
     blocks, n_edges = course.visits.shape
     known = {id(streams): streams for streams in course.traffic}
@@ -56,9 +61,10 @@ def lead_ranges(course: Course, strength: float) -> Floats:
         strength * problem.corruptible / np.where(course.visits > 0, course.visits, np.inf),
         problem.budget.per_step,
     )
-    lift = np.zeros((blocks, environment.n_states))
-    sides = _Sides(np.zeros((blocks, n_edges)), lift, np.zeros(lift.shape, dtype=np.int64))
-    ranges = np.zeros((blocks, n_edges, int(environment.degree.max())))
+    shape = blocks, environment.n_states
+    sides = _Sides(np.zeros(shape, dtype=np.int64), np.zeros(shape), np.zeros(shape))
+    width = int(environment.degree.max())
+    ranges = LeadRanges(np.zeros((blocks, n_edges, width)), np.zeros((blocks, n_edges)))
     scratch = np.zeros((4, max(n_edges, environment.n_states + 1)))
     graph, run = graph_of(environment), course.trajectory
     _fill(graph, run, course.gaps, course.leaders, budget, sides, ranges, scratch)
@@ -73,7 +79,7 @@ def _fill(
     leaders: Ints,
     budget: _Budget,
     sides: _Sides,
-    ranges: Floats,
+    ranges: LeadRanges,
     scratch: Floats,
 ) -> None:
     for j in range(len(gaps)):
@@ -81,41 +87,34 @@ def _fill(
             first, last = int(graph.first_edge[state]), int(graph.first_edge[state + 1])
             for b in range(first, last):
                 for a in range(first, last):
-                    if a != b:
-                        most = _most(graph, run, gaps, budget, sides, scratch, j, b, a)
-                        ranges[j, b, a - first] = gaps[j, b] - gaps[j, a] + most
-            _enclose(ranges[j], first, last, sides, j, state)
+                    most = _most(graph, run, gaps, budget, sides, scratch, j, b, a)
+                    if a == b:
+                        ranges.rises[j, b] = most
+                    else:
+                        ranges.leads[j, b, a - first] = gaps[j, b] - gaps[j, a] + most
+            if last > first:
+                _enclose(gaps[j], ranges, first, last, sides, j, state)
         for state in range(leaders.shape[1]):
             if leaders[j, state] >= 0:
-                first, last = span(graph, state)
-                for edge in range(first, last):
-                    sides.upper[j, edge] = 0.0
-                sides.upper[j, leaders[j, state]] = 1.0
-                sides.lift[j, state], sides.lower[j, state] = 0.0, leaders[j, state]
+                sides.edge[j, state] = leaders[j, state]
+                sides.slope[j, state], sides.lift[j, state] = 1.0, 0.0
 
 
 @routine
-def _enclose(ranges: Floats, first: int, last: int, sides: _Sides, j: int, state: int) -> None:
-    """Weigh each edge by the most that it can lead all others, which for two is the convex hull."""
-    total, widest = 0.0, -np.inf
+def _enclose(
+    gaps: Floats, ranges: LeadRanges, first: int, last: int, sides: _Sides, j: int, state: int
+) -> None:
+    """Find the steepest upper side of a state's value."""
+    top, highest, slope = first, -np.inf, 1.0
     for b in range(first, last):
-        lead = 1e9
-        for a in range(first, last):
-            lead = lead if a == b else min(lead, ranges[b, a - first])
-        if lead > widest:
-            widest, sides.lower[j, state] = lead, b
-        sides.upper[j, b] = max(lead, 0.0)
-        total += sides.upper[j, b]
+        if gaps[b] + ranges.rises[j, b] > highest:
+            top, highest = b, gaps[b] + ranges.rises[j, b]
     for b in range(first, last):
-        alone = 1.0 if b == sides.lower[j, state] else 0.0
-        sides.upper[j, b] = sides.upper[j, b] / total if total > 0.0 else alone
-    for b in range(first, last):
-        lift, contends = 0.0, True
-        for a in range(first, last):
-            lift += sides.upper[j, a] * ranges[b, a - first]
-            contends = contends and ranges[b, a - first] >= -TIE
-        if contends:
-            sides.lift[j, state] = max(sides.lift[j, state], lift)
+        lead, below = ranges.leads[j, b, top - first], highest - gaps[b] - ranges.rises[j, b]
+        if lead > 0.0:
+            slope = min(slope, below / (lead + below))
+    sides.edge[j, state], sides.slope[j, state] = top, slope
+    sides.lift[j, state] = (1.0 - slope) * highest
 
 
 @routine
@@ -130,19 +129,20 @@ def _most(
     b: int,
     a: int,
 ) -> float:
-    """A bound on x[b] - x[a] at the end of `block`."""
+    """A bound on x[b] - x[a] at the end of `block`, or on x[b] if a is b."""
     on_x, on_u, on_earlier, price = scratch[0], scratch[1], scratch[2], scratch[3]
     for i in range(len(on_x)):
         on_x[i] = on_u[i] = on_earlier[i] = 0.0
-    on_x[b], on_x[a], most = 1.0, -1.0, 0.0
+    on_x[a] = -1.0
+    on_x[b], most = 1.0, 0.0
     for j in range(block, -1, -1):
         for state in range(sides.lift.shape[1]):
             first, last = span(graph, state)
             weight = on_u[state]
             most += max(weight, 0.0) * sides.lift[j, state]
+            weight *= sides.slope[j, state] if weight > 0.0 else 1.0
             for edge in range(first, last):
-                lower = 1.0 if edge == sides.lower[j, state] else 0.0
-                share = weight * (sides.upper[j, edge] if weight > 0.0 else lower)
+                share = weight if edge == sides.edge[j, state] else 0.0
                 most += share * gaps[j, edge]
                 sample = (on_x[edge] + share) * run.gain[j + 1, edge]
                 on_x[edge] = (on_x[edge] + share) * run.keep[j + 1, edge]

@@ -60,6 +60,7 @@ class BudgetRows:
         self._x = cp.Variable(sum(piece.mass.shape[1] for piece in pieces), bounds=[0, 1])
         mass: Matrix = sparse.block_diag([piece.mass for piece in pieces], format="csr")
         self.shift = (scaling(per_visit(np.ones(visits.size), visits.ravel())) @ mass) @ self._x
+        self._mass, self._visits = mass, visits
         self.spent = abs(mass).sum(axis=0) @ self._x
         limit: Matrix = sparse.block_diag([piece.limit for piece in pieces], format="csr")
         balance: Matrix = sparse.block_diag([piece.balance for piece in pieces], format="csr")
@@ -68,6 +69,12 @@ class BudgetRows:
             self.constraints.append(limit @ self._x <= np.concatenate([p.cap for p in pieces]))
         if balance.shape[0]:
             self.constraints.append(balance @ self._x == np.concatenate([p.supply for p in pieces]))
+
+    @property
+    def rise(self) -> cp.Expression:
+        """The part of `shift` that is upward."""
+        each = per_visit(np.ones(self._visits.size), self._visits.ravel())
+        return (scaling(each) @ self._mass.maximum(0)) @ self._x
 
     def rules(self) -> list[Rules]:
         """The solution, block by block."""

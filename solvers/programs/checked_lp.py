@@ -18,7 +18,7 @@ from scipy import sparse
 from ...models.errors import SolverError
 from ...models.types import Floats, Ints
 from ..backend import Backend, Status, load_highs
-from .budget_rows import Matrix
+from .budget_rows import Matrix, scaling
 
 _OPTIONS = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1}
 """Presolve would discard the basis, and Devex pricing is the cheapest to set up again."""
@@ -49,24 +49,29 @@ class CheckedLp:
         self._least[data["bool_vars_idx"]], self._most[data["bool_vars_idx"]] = 0.0, 1.0
         bounds = {"lower_bounds": self._least, "upper_bounds": self._most}
         self._highs = load_highs({**data, **bounds, "bool_vars_idx": []}, _OPTIONS)
-        self._entered: tuple[int, list[int]] = (0, [])
+        self._entered: dict[int, Floats] = {}
         self.n_rows = len(self._caps)
         """Equalities come first, and then the inequalities in the order that they were given."""
 
     def columns_of(self, variable: cp.Variable) -> Ints:
         return self._first[variable.id] + np.arange(variable.size)
 
+    def capping(self, columns: Ints) -> Matrix:
+        """(columns, rows) their coefficients in the inequalities that hold them down."""
+        inequalities = np.arange(self.n_rows) >= self._equalities
+        return self._columns[columns].maximum(0) @ scaling(1.0 * inequalities)
+
     def cap(self, columns: Ints, most: Floats) -> None:
         """Change these columns' upper bounds."""
         self._most[columns] = most
         self._highs.changeColsBounds(len(most), columns.astype(np.int32), self._least[columns], most)
 
-    def enter(self, column: int, rows: list[int]) -> None:
-        """Put a column that the program left empty into just these rows, with the coefficient 1."""
-        for value, (place, among) in enumerate((self._entered, (column, rows))):
-            for row in among:
-                self._highs.changeCoeff(row, place, value)
-        self._entered = column, rows
+    def enter(self, column: int, coefficients: Floats) -> None:
+        """Set the coefficients, one for each row, of a column that the program left empty."""
+        before = self._entered.get(column, 0.0)
+        for row in np.flatnonzero(coefficients != before).tolist():
+            self._highs.changeCoeff(row, column, coefficients[row])
+        self._entered[column] = coefficients
 
     def solve(self, backend: Backend, wanted: float) -> Relaxed:
         """Solve from the last basis, or stop once the bound is below `wanted`."""
@@ -93,7 +98,8 @@ class CheckedLp:
         return Relaxed(self._bound(prices), values, prices, pivots)
 
     def _bound(self, prices: Floats) -> float:
-        left, (column, rows) = self._gains - self._columns @ prices, self._entered
-        left[column] -= prices[rows].sum()
+        left = self._gains - self._columns @ prices
+        for column, coefficients in self._entered.items():
+            left[column] -= prices @ coefficients
         bound = prices @ self._caps + left @ np.where(left > 0, self._most, self._least)
         return float(bound) if np.isfinite(bound) else np.inf

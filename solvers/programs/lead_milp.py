@@ -27,20 +27,23 @@ from scipy import sparse
 from ...models.clock import Work
 from ...models.greedy import greedy_policy, state_values
 from ...models.meanfield.course import Course
+from ...models.meanfield.traffic import indicator
 from ...models.types import Flags, Floats, Ints, Route
 from ..backend import Backend
-from ..bounds.lead_ranges import TIE, lead_ranges
-from .budget_rows import budget_over
+from ..bounds.lead_ranges import lead_ranges
+from .budget_rows import Matrix, budget_over, scaling
 from .checked_lp import CheckedLp, Relaxed
-from .schedule_lp import pick, response
+from .schedule_lp import Response, pick, response
 
-_LACK_PRICE = 4.0
+TIE = 1e-6
+"""In units of B: an edge that trails by less counts as leading. It is far above any rounding."""
+_LACK_PRICE = 100.0
 """For each step of depth, what it costs to break the caps on u. It is above all that doing so can
 gain where the course can be kept, and makes every relaxation feasible, so that it has a bound."""
 _LEAST_PRICE = 1e-7
 """An excess that costs nothing is still branched on, last."""
-_WIDEST = 1e3
-"""Stands in for an infinite lead where there is no rival."""
+_FAR_OFF = 1e4
+"""In units of B. An edge further behind than this is treated as only so far behind."""
 _DIVE_EVERY = 12
 """Nodes between two tries of the maximisers that the relaxation suggests."""
 _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 8e3, 2.5e4, 0.03, 15
@@ -71,16 +74,17 @@ class Answer:
 
 
 class _Model(NamedTuple):
-    """The relaxation, its variables' columns, the first of the rows u ≥ g + x, and the (block,
-    state) of each of the rows that cap u, which come last."""
+    """The relaxation, its variables' columns, the first of the rows u ≥ g + x, and which
+    rows cap each u."""
 
     lp: CheckedLp
     x: Ints
     u: Ints
     z: Ints
-    lead: int
+    handicap: int
+    one: int
     floors: int
-    capped_states: Ints
+    caps: Matrix
 
 
 class LeadProgram:
@@ -90,7 +94,9 @@ class LeadProgram:
         self.course, self._strength = course, 1 + allowance
         self._backend, self._work = backend, work
         self._environment = environment = course.problem.environment
-        self._ranges = lead_ranges(course, self._strength)
+        # No estimate departs by more than the budget of each step to come.
+        self._far = self._strength * environment.depth + 1
+        self._ranges, self._rises = lead_ranges(course, self._strength)
         work.spend(_RANGES_WORK * 4**course.level)
         place = np.arange(self._ranges.shape[2])
         self._siblings = environment.first_edge[environment.source][:, None] + place
@@ -116,9 +122,19 @@ class LeadProgram:
             return Answer(Verdict.IMPOSSIBLE)
         if nodes < 1 or not self._work.goes_on(self._backend.clock):
             return Answer(Verdict.OPEN)
-        model, rivals = self._model, self._siblings[list(edges)][self._rivals[list(edges)]]
-        model.lp.enter(model.lead, (model.floors + block * len(source) + rivals).tolist())
-        return self._branch(allowed, block, min(margin, _WIDEST) - TIE, nodes)
+        self._pose(leaders, block, edges, margin)
+        return self._branch(allowed, block, -TIE, nodes)
+
+    def _pose(self, leaders: Ints, block: int, edges: Route, margin: float) -> None:
+        """Put the handicap and the margin into the rows u ≥ g + x."""
+        model, environment = self._model, self._environment
+        asked, leader = indicator(environment, edges), leaders[:, environment.source]
+        handicap = np.where(leader >= 0, asked[leader] - asked, 0.0)
+        final = margin * handicap * (np.arange(len(leaders)) == block)[:, None]
+        for column, entries in ((model.handicap, handicap), (model.one, final)):
+            coefficients = np.zeros(model.lp.n_rows)
+            coefficients[model.floors : model.floors + entries.size] = entries.ravel()
+            model.lp.enter(column, coefficients)
 
     def _only(self, allowed: Flags, chosen: Ints) -> Flags:
         """The (J, E) `allowed` maximisers, less the rivals of the (J, S) `chosen` ones."""
@@ -161,8 +177,7 @@ class LeadProgram:
         q = self.course.gaps + found.values[model.x].reshape(allowed.shape)
         q, value = np.where(allowed, q, -np.inf), found.values[model.u].reshape(len(q), -1)
         excess = value - np.array([state_values(environment, row) for row in q])
-        caps = found.prices[-len(model.capped_states) :]
-        price = np.bincount(model.capped_states, caps, value.size).reshape(value.shape)
+        price = (model.caps @ found.prices).reshape(value.shape)
         undecided = allowed @ np.eye(environment.n_states)[environment.source] > 1
         return q, np.where(undecided & (excess > TIE), excess * (price + _LEAST_PRICE), 0.0)
 
@@ -182,11 +197,11 @@ class LeadProgram:
         learner = response(environment, course.trajectory)
         (blocks, n_edges), size = course.visits.shape, course.visits.size
         acting = np.tile(environment.degree > 0, blocks)
-        # No estimate departs by more than the budget of each step to come.
-        far = self._strength * environment.depth + 1
+        far = self._far
         x, z = cp.Variable(size, bounds=[-far, far]), cp.Variable(size, boolean=True)
         u = cp.Variable(len(acting), bounds=[-far * acting, far * acting])
-        lead, lack = cp.Variable(bounds=[-2 * far, _WIDEST]), cp.Variable(bounds=[0, 4 * far])
+        handicap, lack = cp.Variable(bounds=[-far, far]), cp.Variable(bounds=[0, 4 * far])
+        one = cp.Variable(bounds=[1, 1])
         state = (np.arange(blocks)[:, None] * environment.n_states + environment.source).ravel()
         owner, capped = pick(state, u.size), np.flatnonzero(self._contends)
         j, b, i = np.nonzero(self._contends[:, :, None] & self._rivals)
@@ -198,10 +213,34 @@ class LeadProgram:
             == cp.multiply(self._strength * learner.gain, budget.shift),
             sparse.csr_array(owner.T)[np.flatnonzero(acting)] @ z == 1,
             *budget.constraints,
-            np.maximum(gaps, -2 * far - _WIDEST) <= trail,
+            *self._paid_rows(learner, budget.rise, u, z, lack),
+            np.maximum(gaps, -_FAR_OFF) <= trail,
             trail[capped] - room[capped] @ z <= gaps[capped] + lack,
         ]
-        lp = CheckedLp(cp.Problem(cp.Maximize(lead - _LACK_PRICE * far * lack), rows))
-        x_at, u_at, z_at, lead_at = map(lp.columns_of, (x, u, z, lead))
+        lp = CheckedLp(cp.Problem(cp.Maximize(handicap - _LACK_PRICE * far * lack + 0 * one), rows))
+        x_at, u_at, z_at, h_at, one_at = map(lp.columns_of, (x, u, z, handicap, one))
         floors = lp.n_rows - len(capped) - size
-        return _Model(lp, x_at, u_at, z_at, int(lead_at[0]), floors, state[capped])
+        return _Model(lp, x_at, u_at, z_at, int(h_at[0]), int(one_at[0]), floors, lp.capping(u_at))
+
+    def _paid_rows(
+        self, learner: Response, rise: cp.Expression, u: cp.Variable, z: cp.Variable, lack: Any
+    ) -> list[Any]:
+        """The rows by which a value rises only as far as some edge's rise has been paid for."""
+        environment, (blocks, n_edges) = self._environment, self._contends.shape
+        inner = np.tile(environment.source > 0, blocks)  # Nothing bootstraps from the start.
+        highest = (self.course.gaps + self._rises).ravel()
+        edges = np.flatnonzero(inner & self._contends.ravel() & (highest > 0))
+        if not len(edges):
+            return []
+        kept = np.flatnonzero(inner)
+        risen, y = cp.Variable(len(kept), bounds=[0, self._far]), cp.Variable(len(edges), bounds=[0, 1])
+        state = edges // n_edges * environment.n_states + environment.source[edges % n_edges]
+        lifts = sparse.csr_array(pick(state, u.size).T @ scaling(highest[edges]))
+        states = np.unique(state)
+        return [
+            learner.change[kept][:, kept] @ risen - (learner.bootstrap[kept] @ lifts) @ y
+            == cp.multiply(self._strength * learner.gain[kept], rise[kept]),
+            y <= z[edges],
+            cp.multiply(self._rises.ravel()[edges], y) <= risen[np.searchsorted(kept, edges)],
+            u[states] <= lifts[states] @ y + lack,
+        ]
