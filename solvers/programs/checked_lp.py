@@ -20,8 +20,8 @@ from ...models.types import Floats, Ints
 from ..backend import Backend, Status, load_highs
 from .budget_rows import Matrix, scaling
 
-_OPTIONS = {"presolve": "off", "simplex_dual_edge_weight_strategy": 1}
-"""Presolve would discard the basis, and Devex pricing is the cheapest to set up again."""
+_OPTIONS = {"presolve": "off", "simplex_scale_strategy": 0}
+"""Presolve would discard the basis, and programs in units of B solve sooner unscaled."""
 _CLEARLY = 1e-3
 """A solve stops this far below what is wanted, which leaves room for HiGHS's perturbed costs."""
 
@@ -95,11 +95,14 @@ class CheckedLp:
             return Relaxed(np.inf, None, np.zeros(self.n_rows), pivots)
         prices[self._equalities :] = np.maximum(prices[self._equalities :], 0.0)
         values = np.array(solution.col_value) if optimal else None
-        return Relaxed(self._bound(prices), values, prices, pivots)
+        return Relaxed(self.bound(prices), values, prices, pivots)
 
-    def _bound(self, prices: Floats) -> float:
+    def bound(self, prices: Floats, zero: int | None = None) -> float:
+        """That which any `prices` of an earlier solve give now, where the column `zero` is 0."""
         left = self._gains - self._columns @ prices
         for column, coefficients in self._entered.items():
             left[column] -= prices @ coefficients
+        if zero is not None:
+            left[zero] = 0.0
         bound = prices @ self._caps + left @ np.where(left > 0, self._most, self._least)
         return float(bound) if np.isfinite(bound) else np.inf

@@ -105,6 +105,7 @@ class LeadProgram:
         )
         self._widest = np.where(self._rivals, self._ranges, np.inf).min(axis=2)
         self._contends = self._widest >= -TIE
+        self._refutations: list[list[Floats]] = [[] for _ in course.ends]
 
     def ask(self, moment: int, edges: Route, margin: float, nodes: float) -> Answer:
         """Whether `edges` can all lead by `margin`·B at `moment`, the course being kept until then.
@@ -123,6 +124,10 @@ class LeadProgram:
         if nodes < 1 or not self._work.goes_on(self._backend.clock):
             return Answer(Verdict.OPEN)
         self._pose(leaders, block, edges, margin)
+        model = self._model
+        model.lp.cap(model.z, allowed.ravel() * 1.0)
+        if any(model.lp.bound(y, model.handicap) < -TIE for y in self._refutations[block]):
+            return Answer(Verdict.IMPOSSIBLE)
         return self._branch(allowed, block, -TIE, nodes)
 
     def _pose(self, leaders: Ints, block: int, edges: Route, margin: float) -> None:
@@ -149,6 +154,8 @@ class LeadProgram:
                 return Answer(Verdict.OPEN)
             allowed, count = pending.pop(), count + 1
             if (found := self._relax(allowed, wanted)).bound < wanted:
+                if count == 1:
+                    self._refutations[block].append(found.prices)
                 continue
             if found.values is None:
                 failed = True
