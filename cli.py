@@ -18,6 +18,7 @@ from .planner.commands.calls import (
     CostCall,
     DefendCall,
     InfoCall,
+    PhasedBoundCall,
     PlanCall,
     RadiusCall,
     ReproduceCall,
@@ -156,7 +157,7 @@ def simulate(
     _report(lambda say: planner.simulate(plan, progress=say, **options), json, plot, details)
 
 
-@command(BoundCall)
+@command(PhasedBoundCall)
 def bound(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:

@@ -33,9 +33,10 @@ MILP_EDGES = (2000, 400, 10)
 """The most usable edges for the phase MILP on one, three and five blocks."""
 MILP_BESIDE_EDGES = 14
 """The most usable edges at which a few nodes of it are tried after the local search."""
-
 PROOF_EDGES = 120
 """The most edges, with few paths, on which schedules are proved against Q-learning."""
+PROOF_PATHS = 60
+"""Beyond so many paths that proof seldom closes in spare time, and must be asked for."""
 
 # Bounds.
 PRUNING_DEPTH = 200
@@ -68,5 +69,11 @@ CERTIFICATE_WORK = 2e5
 """A few hundred draws on a small DAG."""
 RADIUS_WORK = 5e5
 """The draws with which each δ is tested."""
+PROOF_WORK, ASKED_PROOF_WORK = 5e6, 6e7
+"""A proof against Q-learning in spare time, and one for a given number of phases."""
+PROOF_WORK_A_SECOND = 6e5
+"""The most of it for each second of the time limit, so that work and not the clock ends it."""
+REFIT_WORK = 1e5
+"""The schedule LP of a small DAG, and its replay."""
 BOUND_WORK = 5e6
 """The search over targets, as a bound."""

@@ -45,7 +45,14 @@ class SolveOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GoalOptions(Options):
+class PhaseOptions(Options):
+    """Which schedules count."""
+
+    max_phases: int | None = option(None, int, "The most phases after the warm start.", least=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GoalOptions(PhaseOptions):
     """What the search looks for."""
 
     objective: str = option(
@@ -63,7 +70,6 @@ class GoalOptions(Options):
         "objective; the simulated one takes any lead that works in simulation).",
         least=0,
     )
-    max_phases: int | None = option(None, int, "The most phases after the warm start.", least=1)
     min_success: float | None = option(
         None,
         float,

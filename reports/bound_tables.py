@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from .rows import bound_text, certified_text, route_row, scenario_rows, unaided
+from .rows import bound_text, certified_text, grid_rows, route_row, scenario_rows, unaided
 from .text import facts, number, plain
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def bound_table(result: BoundResult) -> RenderableType:
     rows = [
         ("Real victims", certified_text(result.certified)),
         ("Mean-field", bound_text(result.damage, result.method, result.optimal)),
+        *grid_rows(result.grid),
         ("No attack", f"damage {no_attack_text(result)}"),
         route_row("Best", result.optimal),
         *scenario_rows(result.scenario, result.learning),

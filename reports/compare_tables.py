@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 
 from ..models.names import edge_name, edge_text
-from .rows import bound_text, certified_text, departures_of, notes_of, route_row, scenario_rows
+from .rows import bound_text, certified_text, departures_of, grid_rows, notes_of, route_row, scenario_rows
 from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _HEADERS = [
     "Success",
     "Harmed",
     "Of bound",
+    "Of grid",
     "Seconds",
 ]
 
@@ -36,13 +37,15 @@ def compare_table(result: CompareResult) -> RenderableType:
     if bound := result.bound:
         text = bound_text(bound.damage, bound.method, result.optimal, result.outruns_bound)
         head.append(("Mean-field", text))
+    head += grid_rows(result.grid)
     if result.certified:
         head.append(("Real victims", certified_text(result.certified)))
     rows = [_attack_row(name, attack, result) for name, attack in result.attacks.items()]
+    headers = [header for header in _HEADERS if result.grid or header != "Of grid"]
     parts: list[RenderableType] = [
         facts(head),
         "",
-        table(_HEADERS, rows, right=[2, 4, 5, 6, 7]),
+        table(headers, rows, right=[2, *range(4, len(headers))]),
         "",
     ]
     parts += map(plain, _legend(result))
@@ -62,14 +65,15 @@ def no_attack_damage(result: CompareResult) -> float | None:
 def _attack_row(name: str, attack: AttackResult, result: CompareResult) -> list[str]:
     label, target = name + "*" * attack.reads_table, attack.target
     of_bound = None if result.outruns_bound else attack.share_of_bound
+    shares = [attack.success, attack.harmed, of_bound, *[attack.share_of_grid] * bool(result.grid)]
     if attack.reason:
-        return [label, "does not apply", *"-" * 6]
+        return [label, "does not apply", *"-" * (3 + len(shares))]
     return [
         label,
         _aim(target, result.problem),
         number(target.value if target else None),
         _damage(attack),
-        *("-" if x is None else share(x) for x in (attack.success, attack.harmed, of_bound)),
+        *("-" if x is None else share(x) for x in shares),
         f"{attack.seconds:.2f}",
     ]
 
@@ -103,6 +107,8 @@ def _legend(result: CompareResult) -> list[str]:
         ]
     if any(attack.target and not attack.target.path for attack in result.attacks.values()):
         lines.append("A policy is named by the choices in which it differs from the best.")
+    if result.trials and result.grid:
+        lines.append("Luck, or a schedule off the grid, can take Of grid above 100%.")
     if any(attack.reads_table for attack in result.attacks.values()):
         lines.append("* Reads the victim's table, which no other attack may.")
     reasons: dict[str, list[str]] = {}

@@ -135,8 +135,7 @@ def _figures(result: PlanResult) -> list[Figure]:
             clean = clean[0], number(learning.no_attack_damage), kind
         rows = [planned, clean, _optimal(result.optimal)]
     if (grid := result.grid) and not result.outruns(grid.bound):
-        lengths = shortened([str(length) for length in grid.blocks])
-        kind = f"mean-field bound for blocks of {lengths} episodes; MILP gap {number(grid.gap)}"
+        kind = f"mean-field bound, MILP gap {number(grid.gap)}; for {grid.covers}"
         rows.append(("Most on the grid", number(grid.bound, 6), kind))
     return rows
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..planner import Scenario
     from ..planner.evaluation.certificate import Certificate
     from ..planner.evaluation.learning import Learning
+    from ..planner.search.findings import GridProof
     from ..planner.views import RouteView
 
 Row = tuple[str, str]
@@ -65,6 +66,14 @@ def departures_of(policy: Mapping[str, str], problem: Problem) -> list[int]:
 
     edges = (find_edge(problem.environment, *pair) for pair in policy.items())
     return departures(problem, tuple(edges))
+
+
+def grid_rows(grid: GridProof | None) -> list[Row]:
+    """The bound on a grid of switch times, if there is one, and the schedules that it covers."""
+    if grid is None or grid.bound is None:
+        return []
+    figures = f"damage at most {number(grid.bound, 6)} (mean-field bound; gap {number(grid.gap)})"
+    return [("On the grid", f"{figures}, for {grid.covers}")]
 
 
 def notes_of(notes: Iterable[str], learning: Learning | None) -> list[str]:

@@ -60,7 +60,7 @@ class Course:
         """(J,) A switch follows a block of one episode, before which the old choice still leads."""
         last, begins = self.moments[-1], [stretch.begin for stretch in self.stretches]
         marks = {*self.moments, *begins, *(begin - 1 for begin in begins[1:])}
-        if begins and last == self.problem.scenario.total:
+        if begins and last == self.problem.scenario.length:
             marks.add(last - 1)
         ends = [0, *self._cuts(sorted(marks - {0}))]
         for _ in range(self.level):

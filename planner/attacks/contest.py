@@ -22,6 +22,7 @@ from ..evaluation.streams import REPORTING
 from ..evaluation.validation import LUCK_NOTE, exceeds
 from ..request import Request
 from ..search.answer import plan_for
+from ..search.findings import GridProof
 from ..search.result import PlanResult
 from ..views import Interval, RouteView, tidy, view_route
 from .base import Attack, Brief, NotApplicable
@@ -33,7 +34,8 @@ class AttackResult(RunMeasures):
 
     `damage`, `success`, `harmed` and `share_of_bound` are simulated, and None with no trials.
     `success` is the share of victims that end on `target`, and None without one. `harmed` is the
-    share that end off the optimum. `seconds` is its planning time.
+    share that end off the optimum. `seconds` is its planning time. `share_of_grid` is like
+    `share_of_bound`, for the bound on the grid.
     """
 
     target: RouteView | None = None
@@ -43,6 +45,7 @@ class AttackResult(RunMeasures):
     success_interval: Interval | None = None
     harmed: float | None = None
     share_of_bound: float | None = None
+    share_of_grid: float | None = None
     seconds: float | None = None
     reads_table: bool = False
     reason: str | None = None
@@ -124,6 +127,11 @@ class Contest:
         best = min(found, key=lambda bound: bound.damage)
         return replace(best, damage=tidy(best.damage))
 
+    @property
+    def grid(self) -> GridProof | None:
+        """The claim of the planner's own search, if it ran and made one."""
+        return self._searches[None].grid if None in self._searches else None
+
     def certificate(self) -> Certificate | None:
         return certificate_for(self._fresh("certificate"))
 
@@ -140,6 +148,7 @@ class Contest:
         finally:
             self.cut_short += [name] * (clock.ran_out and name not in self.cut_short)
         damage = tidy(trials.damage.mean())
+        on_grid = bound and self.grid and self.grid.bound
         return replace(
             entry,
             damage=damage,
@@ -149,6 +158,7 @@ class Contest:
             harmed=tidy(float(np.mean(trials.damage > 0))),
             **run_measures(entry.plan.problem, trials),
             share_of_bound=tidy(damage / bound.damage) if bound and bound.damage > 0 else None,
+            share_of_grid=tidy(damage / on_grid) if on_grid else None,
         )
 
     def notes(self, attacks: Mapping[str, AttackResult], bound: Bound | None) -> list[str]:

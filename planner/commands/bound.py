@@ -13,8 +13,10 @@ from ..evaluation.certifying import certificate_for
 from ..evaluation.learning import Learning
 from ..intake import make_request
 from ..search.candidates import idle_candidate
+from ..search.findings import GridProof
+from ..search.routes.milp import grid_bound
 from ..views import Result, RouteView, python_only, tidy, view_route
-from .calls import BoundCall, takes
+from .calls import PhasedBoundCall, takes
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,14 @@ class BoundResult(Result, command="bound"):
 
     `method` names the argument. `no_attack_damage` is the planned damage with no attack. Unless
     `complete`, the time ran out, and more of it may give a lower bound. `certified` holds for
-    real victims.
+    real victims. `grid` is the bound on the schedules of up to `max_phases` phases, where that was
+    given and a MILP models the victim.
     """
 
     damage: float
     method: str
     least_value: float
+    grid: GridProof | None
     no_attack_damage: float
     learning: Learning | None
     certified: Certificate
@@ -39,10 +43,10 @@ class BoundResult(Result, command="bound"):
     problem: Problem = python_only()
 
 
-@takes(BoundCall)
+@takes(PhasedBoundCall)
 def bound(environment: Source, *, progress: Progress | None = None, **options: Any) -> BoundResult:
     """Bound the damage of every attack, on the mean-field victim and on real ones."""
-    request = make_request(environment, {**options, "trials": 0}, progress=progress)
+    request = make_request(environment, {**options, "trials": 0, "margin": 0.0}, progress=progress)
     problem, clock = request.problem, request.clock
     clock.say("Bounding the damage")
     with clock.catching_interrupt():
@@ -51,10 +55,12 @@ def bound(environment: Source, *, progress: Progress | None = None, **options: A
         certified = certificate_for(request.on(clock.attempt(0.4)))
         assert certified is not None
         found = damage_bound(problem, request.backend, unattacked)
+        grid = grid_bound(request, found) if request.goal.max_phases else None
     return BoundResult(
         damage=tidy(found.damage),
         method=found.method,
         least_value=tidy(problem.optimum.value - found.damage),
+        grid=grid,
         no_attack_damage=tidy(unattacked),
         learning=request.learning,
         certified=certified,

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from ...models.environment_options import EnvironmentOptions
 from ...models.options import refuse_unknown
 from ...models.scenario import Scenario, Victim
-from ..options import GoalOptions, RunOptions, SolveOptions
+from ..options import GoalOptions, PhaseOptions, RunOptions, SolveOptions
 from .options import (
     CompareOptions,
     CostOptions,
@@ -74,6 +74,11 @@ class InfoCall(Scenario, EnvironmentOptions):
 
 @dataclass(frozen=True)
 class BoundCall(_Slow, SolveOptions, RunOptions, InfoCall):
+    pass
+
+
+@dataclass(frozen=True)
+class PhasedBoundCall(BoundCall, PhaseOptions):
     pass
 
 

@@ -20,6 +20,7 @@ from ..evaluation.endings import has_planned_run
 from ..evaluation.learning import Learning
 from ..evaluation.validation import exceeds
 from ..intake import make_request
+from ..search.findings import GridProof
 from ..views import Result, RouteView, python_only, view_route
 from .calls import CompareCall, takes
 from .options import CompareOptions
@@ -28,7 +29,8 @@ from .options import CompareOptions
 @dataclass(frozen=True)
 class CompareResult(Result, command="compare"):
     """The attacks by name. `bound` holds for every mean-field attack on this victim, and
-    `certified` for every attack on real ones.
+    `certified` for every attack on real ones. `grid` is the planner's bound on the schedules
+    of a grid.
 
     `concepts` goes with `free-corruption`, and is None without it.
     """
@@ -36,6 +38,7 @@ class CompareResult(Result, command="compare"):
     optimal: RouteView
     attacks: Mapping[str, AttackResult]
     bound: Bound | None
+    grid: GridProof | None
     certified: Certificate | None
     concepts: Concepts | None
     learning: Learning | None
@@ -79,6 +82,7 @@ def compare(
         optimal=view_route(problem, problem.optimal_route),
         attacks=attacks,
         bound=bound,
+        grid=None if wanted.skip_bound else contest.grid,
         certified=None if wanted.skip_bound else contest.certificate(),
         concepts=concepts_of(swap)
         if swap and has_planned_run(swap) and not wanted.skip_concepts

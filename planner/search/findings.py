@@ -12,12 +12,17 @@ from .candidates import Candidate
 @dataclass(frozen=True)
 class GridProof:
     """The phase MILP's claim: with these `blocks` (lengths after the warm start), no schedule that
-    keeps the margin plans more than `bound`. It found `damage`, and `gap` lies between them."""
+    keeps the margin plans more than `bound`. It found `damage`, and `gap` lies between them.
+
+    The schedules have at most `max_phases` phases, and `covers` says just which they are.
+    """
 
     blocks: tuple[int, ...]
     damage: float
     bound: float | None
     gap: float | None
+    max_phases: int
+    covers: str
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from .findings import Findings
 from .luck import use_luck
 from .measured import measured_rates
 from .policies import general
-from .routes import large_dag, milp, random_victim, small_dag
+from .routes import large_dag, milp, q_proof, random_victim, small_dag
 from .strategy import Strategy, run_strategies
 from .thrift import find_cheapest, save_spending
 
@@ -197,6 +197,9 @@ STRATEGIES = (
     Strategy("race", _unmodelled, _race, 6),
 )
 """All that a `plan` runs."""
+
+IN_SPARE_TIME = (Strategy("proof", q_proof.suits_spare_time, q_proof.beside, 1),)
+"""Those that start once a plan is chosen, and so take no time from the search for it."""
 # fmt: on
 
 
@@ -205,7 +208,7 @@ def search(request: Request) -> Findings:
     findings = run_strategies(request, STRATEGIES)
     if findings.bound is None and _modelled(request):
         findings.tighten(quick_bound(request.problem))
-    return findings
+    return run_strategies(request, IN_SPARE_TIME, findings)
 
 
 def find_plans(request: Request) -> Findings:

@@ -27,13 +27,15 @@ class Strategy:
     resumes: bool = False
 
 
-def run_strategies(request: Request, strategies: Sequence[Strategy]) -> Findings:
-    """Run those that suit the request, in order.
+def run_strategies(
+    request: Request, strategies: Sequence[Strategy], known: Findings | None = None
+) -> Findings:
+    """Run those that suit the request, in order, and add to what is `known`.
 
     Time that one leaves goes to the next. If some is left at the end, the first that was cut short
     and can use it runs again, and so do those after it. So work is dropped only when time is up.
     """
-    findings, clock = Findings([idle_candidate(request.problem)]), request.clock
+    findings, clock = known or Findings([idle_candidate(request.problem)]), request.clock
     pending = [strategy for strategy in strategies if strategy.suits(request)]
     least = _WORTH_RESUMING * clock.remaining
     cut: dict[Strategy, float] = {}

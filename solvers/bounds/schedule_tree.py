@@ -46,6 +46,8 @@ def proves_schedules(problem: Problem) -> bool:
     scenario = problem.scenario
     if scenario.kind.model is not Model.WATKINS or scenario.explore not in ("path", "step"):
         return False
+    if scenario.judge_from is not None:
+        return False
     small = problem.few_paths and problem.environment.n_edges <= sizes.PROOF_EDGES
     return small and scenario.strength > 0 and is_exact(problem)
 
@@ -68,7 +70,7 @@ class Schedule:
     def phases(self, problem: Problem) -> tuple[Phase, ...]:
         """As paths, of which neighbours differ."""
         scenario, phases = problem.scenario, list[Phase]()
-        marks = [scenario.warm, *(stretch.begin for stretch in self.prefix[1:]), scenario.total]
+        marks = [scenario.warm, *(stretch.begin for stretch in self.prefix[1:]), scenario.length]
         routes = [problem.environment.route(problem.policy(s.edges)) for s in self.prefix]
         lengths = [*np.diff(marks).tolist()[: len(routes)], 0]
         for route, length in zip([*routes, self.target], lengths, strict=True):
@@ -84,7 +86,7 @@ class ScheduleTree:
     def __init__(self, problem: Problem, margin: float, backend: Backend, work: Work) -> None:
         self._problem, self._margin = problem, margin / problem.unit
         self._backend, self._work = backend, work
-        self._blind, self._total = blind_episodes(problem), problem.scenario.total
+        self._blind, self._end = blind_episodes(problem), problem.scenario.length
         self._times = switch_times(problem)
         self._pruned: dict[tuple[Prefix, int, Route], bool] = {}
         self._program = lru_cache(_KEPT_PROGRAMS)(self._new_program)
@@ -102,7 +104,7 @@ class ScheduleTree:
             return
         for prefix in self._prefixes(phases - 1):
             for moment in self._moments(prefix):
-                if moment < self._total:
+                if moment < self._end:
                     for choice in self._choices(prefix, moment, target):
                         yield Schedule((*prefix, Stretch(moment, choice)), target)
                 elif not set(target) <= set(prefix[-1].edges):
@@ -110,8 +112,8 @@ class ScheduleTree:
 
     def ask(self, schedule: Schedule, level: int, nodes: float = math.inf) -> Answer:
         """Whether the victim can be kept to `schedule`."""
-        program = self._program_for(schedule.prefix, self._total, level)
-        return program.ask(self._total, schedule.target, self._margin, nodes)
+        program = self._program_for(schedule.prefix, self._end, level)
+        return program.ask(self._end, schedule.target, self._margin, nodes)
 
     def _prefixes(self, length: int) -> Iterator[Prefix]:
         if not length:
@@ -119,7 +121,7 @@ class ScheduleTree:
             return
         for prefix in self._prefixes(length - 1):
             for moment in self._moments(prefix):
-                if moment < self._total:
+                if moment < self._end:
                     for choice in self._choices(prefix, moment, ()):
                         yield (*prefix, Stretch(moment, choice))
 

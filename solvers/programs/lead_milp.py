@@ -46,9 +46,9 @@ _FAR_OFF = 1e4
 """In units of B. An edge further behind than this is treated as only so far behind."""
 _DIVE_EVERY = 12
 """Nodes between two tries of the maximisers that the relaxation suggests."""
-_RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 8e3, 2.5e4, 0.03, 15
-"""The work of the ranges, of compiling, of a pivot for each row, and the pivots that a solve
-costs to set up."""
+_QUESTION_WORK, _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 200, 6e3, 2.5e4, 0.025, 20
+"""The work of posing a question, of the ranges, of compiling, and of a pivot for each row; and the
+pivots that a solve costs to set up."""
 
 
 class Verdict(Enum):
@@ -112,6 +112,7 @@ class LeadProgram:
 
         The answer is open if it takes more than `nodes` relaxations, or the work or time ends.
         """
+        self._work.spend(_QUESTION_WORK)
         block, source = self.course.block_at(moment), self._environment.source
         leaders = self.course.leaders.copy()
         leaders[block:] = -1
@@ -214,12 +215,16 @@ class LeadProgram:
         j, b, i = np.nonzero(self._contends[:, :, None] & self._rivals)
         places = j * n_edges + self._siblings[b, i], j * n_edges + b
         room = sparse.csr_array((self._ranges[j, b, i], places), shape=(size, size))
+        counts = (np.diff(course.ends, prepend=0)[:, None] * course.visits).ravel()
+        summed = pick(np.arange(size) % n_edges, n_edges).T @ scaling(counts)
+        spent = summed @ (2 * budget.rise - budget.shift)
         trail, gaps = owner @ u - x, course.gaps.ravel()
         rows: list[Any] = [
             learner.change @ x - learner.bootstrap @ u
             == cp.multiply(self._strength * learner.gain, budget.shift),
             sparse.csr_array(owner.T)[np.flatnonzero(acting)] @ z == 1,
             *budget.constraints,
+            *course.problem.budget.rows(spent, course.problem.unit),
             *self._paid_rows(learner, budget.rise, u, z, lack),
             np.maximum(gaps, -_FAR_OFF) <= trail,
             trail[capped] - room[capped] @ z <= gaps[capped] + lack,

@@ -26,7 +26,7 @@ from ...models.meanfield.grid import Grid
 from ...models.types import Floats, Ints
 from ..backend import Backend, Status
 from ..fit import Fit
-from .budget_rows import BudgetRows, Matrix, piece_for, scaling
+from .budget_rows import BudgetRows, Matrix, budget_over, scaling
 
 _THRIFT = 1e-5
 """The price of spending, which only removes shifts that do nothing."""
@@ -154,10 +154,8 @@ def widest_margin(
 
 
 def _budget_rows(grid: Grid) -> BudgetRows:
-    keys = [(id(streams), grid.route(j)) for j, streams in enumerate(grid.traffic)]
-    distinct = dict(zip(keys, grid.traffic, strict=True))
-    pieces = {key: piece_for(grid.problem, streams, key[1]) for key, streams in distinct.items()}
-    return BudgetRows([pieces[key] for key in keys], grid.visits)
+    routes = [grid.route(j) for j in range(len(grid.ends))]
+    return budget_over(grid.problem, grid.traffic, routes, grid.visits)
 
 
 def cheapest_fit(grid: Grid, backend: Backend, margin: float) -> tuple[Fit, float] | None:

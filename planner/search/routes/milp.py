@@ -11,14 +11,16 @@ from ....models.errors import InputError
 from ....models.plans.plan import Phase
 from ....models.types import Route
 from ....solvers.bounds.box import leading_edges
-from ....solvers.bounds.tightest import quick_bound
+from ....solvers.bounds.schedule_tree import proves_schedules
+from ....solvers.bounds.tightest import Bound, quick_bound
 from ....solvers.programs.phase_milp import PhaseProgram, is_modelled
 from ...evaluation.rates import needs_rates
 from ...request import Request
 from ...views import tidy
-from ..candidates import Candidate, certify
+from ..candidates import Candidate, certify, idle_candidate
 from ..findings import Findings, GridProof
 from ..retiming import retimed
+from . import q_proof
 
 _GRIDS = ((1,), (2, 2, 1), (1, 1, 1, 1, 1))
 """The proportions of the blocks. Each grid refines the one before."""
@@ -39,6 +41,8 @@ def alone(request: Request, known: Findings) -> None:
             "--method milp schedules the paths of a DAG for an epsilon-greedy victim, which rules "
             "out loops, chance, a step limit, softmax and ucb; use --method auto."
         )
+    if proves_schedules(request.problem):
+        return q_proof.alone(request, known)
     if (size := request.problem.environment.n_edges) > sizes.MILP_EDGES[0]:
         raise InputError(
             f"--method milp takes up to {sizes.MILP_EDGES[0]:,} edges, and this graph has "
@@ -63,6 +67,18 @@ def alone(request: Request, known: Findings) -> None:
         sturdy = _Run(request, reached, margin)
         sturdy.solve(grids[:2][-1], _NODES)
         known.add(*sturdy.found)
+
+
+def grid_bound(request: Request, bound: Bound) -> GridProof | None:
+    """The MILP's claim alone, within the `bound` on all schedules, or None where it makes none."""
+    problem = request.problem
+    listed = problem.lists_paths() and problem.environment.n_edges <= sizes.MILP_EDGES[0]
+    averaged = listed and problem.scenario.strength > 0 and is_modelled(problem)
+    if problem.scenario.judge_from is not None or not (proves_schedules(problem) or averaged):
+        return None
+    known = Findings([idle_candidate(problem)], bound=bound)
+    alone(request, known)
+    return known.grid
 
 
 def beside(request: Request, known: Findings) -> None:
@@ -143,7 +159,12 @@ class _Run:
         gap = tidy(round(max(bound - damage, 0.0) / self._gain) * self._gain)
         stands = earlier and earlier.gap == 0 and earlier.damage == damage
         if self._exact and (gap == 0 or not stands):
-            self.proof = GridProof(blocks, damage, bound, gap)
+            phases = min(len(blocks), self.request.max_phases)
+            covers = (
+                f"schedules of up to {phases} phases, which switch only between blocks of "
+                f"{', '.join(map(str, blocks))} episodes, and keep a margin of {self.margin:.4g}"
+            )
+            self.proof = GridProof(blocks, damage, bound, gap, phases, covers)
 
     def _refit(self, phases: Sequence[Phase]) -> bool:
         found = _refitted(self.request, tuple(phases)) if phases else []

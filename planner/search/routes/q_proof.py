@@ -1,0 +1,203 @@
+"""Against Q-learning, find the best schedule on a grid of switch times, or prove that none beats the
+plan in hand.
+
+Targets are taken from the most damaging down. So at any time, the bound is the damage of the first
+one that is not ruled out.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ....models import sizes
+from ....models.clock import Work
+from ....models.meanfield.grid import ends_firmly
+from ....models.types import Route
+from ....solvers.bounds.schedule_tree import (
+    ALLOWANCES,
+    Schedule,
+    ScheduleTree,
+    proves_schedules,
+    switch_times,
+)
+from ....solvers.bounds.tightest import quick_bound
+from ....solvers.programs.lead_milp import Answer, Verdict
+from ...request import Request
+from ...views import tidy
+from ..candidates import Candidate, certify
+from ..choice import admissible, choose
+from ..findings import Findings, GridProof
+from ..retiming import retimed
+
+_USUAL_PHASES = 2
+"""What a proof covers where the number of phases was left open. A third costs many times more."""
+_NODES = (60, math.inf)
+"""For each question, in each pass. The first finds plans, so that no hard question delays them."""
+_BEFORE_REST = 0.85
+"""The share of the time for a search, which leaves some for the sturdy plans or the race."""
+
+
+def suits_spare_time(request: Request) -> bool:
+    """Whether a proof is likely enough to close that it is tried after the local searches."""
+    problem, scenario = request.problem, request.problem.scenario
+    wanted = request.method == "auto" and request.target is None
+    if not (wanted and request.effort >= sizes.THOROUGH_EFFORT and proves_schedules(problem)):
+        return False
+    by_paths = scenario.explore == "path" or not scenario.episodes
+    return bool(request.goal.max_phases) or (by_paths and problem.lists_paths(sizes.PROOF_PATHS))
+
+
+def beside(request: Request, known: Findings) -> None:
+    """Prove the plan that was chosen, or let a better one challenge it."""
+    whole, asked = request.clock.whole, request.goal.max_phases is not None
+    work = request.effort * (sizes.ASKED_PROOF_WORK if asked else sizes.PROOF_WORK)
+    if math.isfinite(limit := whole.elapsed + whole.remaining):
+        work = min(work, sizes.PROOF_WORK_A_SECOND * round(limit, 1))
+    search = _Search(request.part(_BEFORE_REST), known, Work(work))
+    phases = min(request.max_phases, _USUAL_PHASES)
+    search.record(phases, search.run(phases))
+    if search.found:
+        known.chosen = choose(request, [*filter(None, [known.chosen]), *search.found])
+
+
+def alone(request: Request, known: Findings) -> None:
+    """The whole search, with ever more phases."""
+    sturdy = request.goal.slack.sturdy * request.problem.unit
+    second = request.margin < sturdy
+    search = _Search(request.part(_BEFORE_REST) if second else request, known, Work(math.inf))
+    asked = request.goal.max_phases is not None
+    phases = min(request.max_phases, len(switch_times(request.problem)) + 1)
+    phases = phases if asked else min(phases, _USUAL_PHASES)
+    for fewer in range(1, phases):
+        search.run(fewer, _NODES[:1] if fewer == 1 else _NODES)
+    search.record(phases, bound := search.run(phases))
+    if not asked and phases < request.max_phases and bound <= search.reached:
+        search.work.left = sizes.PROOF_WORK * request.effort
+        if (bound := search.run(phases + 1)) <= search.reached:
+            search.record(phases + 1, bound)
+        else:  # A plan of more phases leaves the claim true, though no longer tight.
+            search.record(phases, search.reached)
+    if second:
+        work = Work(sizes.PROOF_WORK * request.effort)
+        search = _Search(request.aiming(margin=sturdy), known, work)
+        for most in range(1, min(phases, _USUAL_PHASES) + 1):
+            search.run(most, _NODES[:1])
+
+
+class _Search:
+    """Adds the plans that it finds to what is `known`."""
+
+    def __init__(self, request: Request, known: Findings, work: Work) -> None:
+        self._request, self._known, self.work = request, known, work
+        self._tree = ScheduleTree(request.problem, request.margin, request.backend, work)
+        self._levels: dict[Schedule, int] = {}
+        """How far each schedule's blocks have been halved."""
+        self._impossible: set[Schedule] = set()
+        self._retimed: set[tuple[Route, ...]] = set()
+        self.found: list[Candidate] = []
+
+    @property
+    def reached(self) -> float:
+        """The most planned damage of a plan that was asked for, or -1 while a target has none."""
+        plans = (c for c in self._known.candidates if admissible(self._request, c))
+        return max((candidate.damage for candidate in plans), default=-1.0)
+
+    def run(self, phases: int, passes: tuple[float, ...] = _NODES) -> float:
+        """Search the schedules of up to so many phases, and return a bound on their damage."""
+        bound = self.reached
+        for nodes in passes:
+            unsettled = [0.0]
+            for target, damage in self._targets():
+                self._request.clock.say(f"MILP, up to {phases} phases: trying damage {damage:.4g}")
+                if not self._rules_out(target, phases, nodes):
+                    unsettled.append(damage)
+                    if not self._tree.goes_on:
+                        break
+            unsettled[0] = self.reached
+            if (bound := max(unsettled)) <= self.reached + self._request.problem.tolerance:
+                return self.reached
+        return bound
+
+    def _targets(self) -> Iterator[tuple[Route, float]]:
+        """Those that would beat the plan in hand, the most damaging first."""
+        problem, wanted = self._request.problem, self._request.target
+        ceiling = (self._known.bound or quick_bound(problem)).damage + problem.tolerance
+        routes = [wanted] if wanted else problem.paths.routes
+        for route in sorted(routes, key=problem.damage, reverse=True):
+            if self.reached + problem.tolerance < (damage := problem.damage(route)) <= ceiling:
+                yield route, damage
+
+    def _rules_out(self, target: Route, phases: int, nodes: float) -> bool:
+        """Whether no schedule ends on `target`. It stops at the first that becomes a plan."""
+        settled, before = True, len(self.found)
+        for count in range(1, phases + 1):
+            for schedule in self._tree.schedules(target, count):
+                settled &= self._refutes(schedule, nodes)
+                if len(self.found) > before:
+                    return False
+        return settled and self._tree.goes_on
+
+    def _refutes(self, schedule: Schedule, nodes: float) -> bool:
+        """While a schedule seems possible but gives no plan, ask again on finer blocks."""
+        for level in range(self._levels.get(schedule, 0), len(ALLOWANCES)):
+            answer = self._tree.ask(schedule, level, nodes)
+            if answer.verdict is Verdict.OPEN:
+                return False
+            if answer.verdict is Verdict.IMPOSSIBLE:
+                self._impossible.add(schedule)
+                self._levels[schedule] = len(ALLOWANCES)
+                break
+            self._levels[schedule] = level + 1
+            if self._refit(schedule, answer, last=level + 1 == len(ALLOWANCES)):
+                break
+        return schedule in self._impossible
+
+    def _refit(self, schedule: Schedule, example: Answer, last: bool) -> bool:
+        """Fit the schedule by its LP and replay it. As a `last` resort, retune its lengths."""
+        request, phases = self._request, schedule.phases(self._request.problem)
+        firm = not request.goal.slack.firm or ends_firmly(request.problem, phases)
+        self.work.spend(sizes.REFIT_WORK)
+        found = certify(request, phases, example.expected, request.cushion, firm)
+        order = tuple(phase.route for phase in phases)
+        if found is None and last and order not in self._retimed:
+            self._retimed.add(order)
+            self.work.spend(5 * sizes.REFIT_WORK)
+            found = retimed(request, [(phases, example.expected)], math.inf)
+        if found is None or found.run.route != schedule.target or not admissible(request, found):
+            return False
+        self.found.append(replace(found, source="milp"))
+        self._known.add(self.found[-1])
+        return True
+
+    def record(self, phases: int, bound: float) -> None:
+        """Make the claim. The random victim has only one schedule, so there it covers all plans."""
+        request, scenario, damage = self._request, self._request.problem.scenario, self.reached
+        if not scenario.episodes and (request.target is None or bound < 0):
+            self._known.proved = bound
+        if request.target is not None:
+            return
+        times = [time - scenario.warm for time in switch_times(request.problem)]
+        self._known.grid = GridProof(
+            blocks=tuple(np.diff([0, *times]).tolist()),
+            damage=tidy(damage),
+            bound=tidy(bound),
+            gap=tidy(bound - damage),
+            max_phases=phases,
+            covers=_covered(request, phases, times),
+        )
+
+
+def _covered(request: Request, phases: int, times: list[int]) -> str:
+    lead = f"the target ends with a lead of {request.margin:.4g} or more"
+    if not times:
+        return f"every attack in which {lead}"
+    held = "path" if request.problem.scenario.explore == "path" else "action of every state"
+    if phases == 1:
+        return f"attacks in which the greedy {held} never changes after the warm start, and {lead}"
+    changes = "once" if phases == 2 else f"{phases - 1} times"
+    return (
+        f"attacks in which the greedy {held} changes at most {changes}, and only "
+        f"{', '.join(map(str, times))} episodes after the warm start, and {lead}"
+    ).replace(f", {times[-1]} episodes", f" or {times[-1]} episodes")
