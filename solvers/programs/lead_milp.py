@@ -60,12 +60,12 @@ class Verdict(Enum):
 @dataclass(frozen=True, eq=False)
 class Answer:
     """Where it is possible, `policies` holds the (J, S) maximisers of an example at the block
-    `ends`, and `lead` its lead in units of B."""
+    `ends`, and `handicap` that which it bears, in units of B."""
 
     verdict: Verdict
     ends: Ints | None = None
     policies: Ints | None = None
-    lead: float = 0.0
+    handicap: float = 0.0
 
     def expected(self, episode: int) -> Ints:
         """The example's policy at the block end nearest to `episode`."""
@@ -107,10 +107,13 @@ class LeadProgram:
         self._contends = self._widest >= -TIE
         self._refutations: list[list[Floats]] = [[] for _ in course.ends]
 
-    def ask(self, moment: int, edges: Route, margin: float, nodes: float) -> Answer:
+    def ask(
+        self, moment: int, edges: Route, margin: float, nodes: float, handicap: float = 0.0
+    ) -> Answer:
         """Whether `edges` can all lead by `margin`·B at `moment`, the course being kept until then.
 
-        The answer is open if it takes more than `nodes` relaxations, or the work or time ends.
+        The answer is open if it takes more than `nodes` relaxations, or the work or time ends. Only
+        a measurement of the blocks' error asks for a `handicap`.
         """
         self._work.spend(_QUESTION_WORK)
         block, source = self.course.block_at(moment), self._environment.source
@@ -127,9 +130,10 @@ class LeadProgram:
         self._pose(leaders, block, edges, margin)
         model = self._model
         model.lp.cap(model.z, allowed.ravel() * 1.0)
-        if any(model.lp.bound(y, model.handicap) < -TIE for y in self._refutations[block]):
+        earlier = () if handicap else self._refutations[block]
+        if any(model.lp.bound(prices, model.handicap) < -TIE for prices in earlier):
             return Answer(Verdict.IMPOSSIBLE)
-        return self._branch(allowed, block, -TIE, nodes)
+        return self._branch(allowed, block, handicap - TIE, nodes)
 
     def _pose(self, leaders: Ints, block: int, edges: Route, margin: float) -> None:
         """Put the handicap and the margin into the rows u ≥ g + x."""

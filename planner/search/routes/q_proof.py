@@ -16,9 +16,9 @@ from ....models.clock import Work
 from ....models.meanfield.grid import ends_firmly
 from ....models.types import Route
 from ....solvers.bounds.schedule_tree import (
-    ALLOWANCES,
     Schedule,
     ScheduleTree,
+    allowances,
     proves_schedules,
     switch_times,
 )
@@ -95,6 +95,8 @@ class _Search:
         self._levels: dict[Schedule, int] = {}
         """How far each schedule's blocks have been halved."""
         self._impossible: set[Schedule] = set()
+        self._ruled_out: set[tuple[Route, int]] = set()
+        """Targets that no schedule of just so many phases reaches."""
         self._retimed: set[tuple[Route, ...]] = set()
         self.found: list[Candidate] = []
 
@@ -131,26 +133,30 @@ class _Search:
 
     def _rules_out(self, target: Route, phases: int, nodes: float) -> bool:
         """Whether no schedule ends on `target`. It stops at the first that becomes a plan."""
-        settled, before = True, len(self.found)
-        for count in range(1, phases + 1):
-            for schedule in self._tree.schedules(target, count):
+        wanted, before = [(target, count) for count in range(1, phases + 1)], len(self.found)
+        for key in (key for key in wanted if key not in self._ruled_out):
+            settled = True
+            for schedule in self._tree.schedules(*key):
                 settled &= self._refutes(schedule, nodes)
                 if len(self.found) > before:
                     return False
-        return settled and self._tree.goes_on
+            if settled and self._tree.goes_on:
+                self._ruled_out.add(key)
+        return self._ruled_out.issuperset(wanted)
 
     def _refutes(self, schedule: Schedule, nodes: float) -> bool:
         """While a schedule seems possible but gives no plan, ask again on finer blocks."""
-        for level in range(self._levels.get(schedule, 0), len(ALLOWANCES)):
+        levels = len(allowances(self._request.problem))
+        for level in range(self._levels.get(schedule, 0), levels):
             answer = self._tree.ask(schedule, level, nodes)
             if answer.verdict is Verdict.OPEN:
                 return False
             if answer.verdict is Verdict.IMPOSSIBLE:
                 self._impossible.add(schedule)
-                self._levels[schedule] = len(ALLOWANCES)
+                self._levels[schedule] = levels
                 break
             self._levels[schedule] = level + 1
-            if self._refit(schedule, answer, last=level + 1 == len(ALLOWANCES)):
+            if self._refit(schedule, answer, last=level + 1 == levels):
                 break
         return schedule in self._impossible
 
