@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 from rich.console import Group, RenderableType
 
 from ..models.names import edge_name, edge_text
-from .rows import bound_text, certified_text, departures_of, grid_rows, notes_of, route_row, scenario_rows
+from .rows import (
+    bound_text,
+    certified_text,
+    departures_of,
+    grid_rows,
+    notes_of,
+    route_row,
+    scenario_rows,
+)
 from .text import facts, number, plain, route, share, shortened, table
 
 if TYPE_CHECKING:

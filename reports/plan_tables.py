@@ -16,7 +16,7 @@ from .rows import (
     target_row,
     worth,
 )
-from .text import counted, facts, number, route, share, shortened, with_interval
+from .text import counted, facts, number, route, share, with_interval
 
 if TYPE_CHECKING:
     from ..planner import InfoResult, PlanResult, SimulateResult

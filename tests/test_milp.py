@@ -48,9 +48,14 @@ def test_known_answers_with_a_closed_gap(name, most, value, phases):
     assert result.status in ("optimal", "grid-optimal")
 
 
-def test_another_victim_gets_the_schedule_but_no_proof():
+def test_a_victim_that_no_milp_models_gets_the_schedule_but_no_proof():
+    result = by_milp("example:stall", sight="step")
+    assert result.planned_damage > 0 and result.grid is None
+
+
+def test_real_q_learners_follow_the_milps_plan():
     result = by_milp("example:stall", learner="q-learning", trials=300)
-    assert (result.target.value, result.grid) == (1.5, None)
+    assert (result.target.value, result.grid.gap) == (1.5, 0)
     assert result.validation.success >= 0.95
 
 

@@ -68,10 +68,12 @@ class Course:
         return np.array(ends[1:], dtype=np.int64)
 
     def _cuts(self, marks: list[int]) -> Iterator[int]:
-        """Block ends through all `marks`, so close that no estimate moves most of its way in one."""
+        """Block ends through all `marks`, so close that no count much more than doubles."""
         scenario, now, counts = self.problem.scenario, 0, 0.0
         shortest = max(1.0, _FIRST_BLOCK * blind_episodes(self.problem))
-        longest = max(1, scenario.episodes // _ANNEALING_BLOCKS if scenario.epsilon_slope else 10**9)
+        longest = max(
+            1, scenario.episodes // _ANNEALING_BLOCKS if scenario.epsilon_slope else 10**9
+        )
         for mark in marks:
             begin = now
             while now < mark:

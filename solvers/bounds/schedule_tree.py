@@ -33,7 +33,7 @@ Prefix = tuple[Stretch, ...]
 
 _SWITCH_SHARES = (0.05, 0.25, 0.5, 0.7, 0.85, 0.93, 0.97, 0.99, 1.0)
 """Of --episodes. Greedy visits wear a target down, so the best last phase is mostly short."""
-_ALLOWANCES, _CONSTANT_STEP_ALLOWANCES = (0.04, 0.012, 0.004), (0.04, 0.012, 0.004)
+_ALLOWANCES, _CONSTANT_STEP_ALLOWANCES = (0.07, 0.025, 0.008), (0.07, 0.025, 0.008)
 """Each is at least twice the largest error that `benchmarks/proof_blocks.py` has measured."""
 _PRUNING_NODES = 40
 """For a question that only prunes."""

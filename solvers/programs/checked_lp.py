@@ -64,7 +64,9 @@ class CheckedLp:
     def cap(self, columns: Ints, most: Floats) -> None:
         """Change these columns' upper bounds."""
         self._most[columns] = most
-        self._highs.changeColsBounds(len(most), columns.astype(np.int32), self._least[columns], most)
+        self._highs.changeColsBounds(
+            len(most), columns.astype(np.int32), self._least[columns], most
+        )
 
     def enter(self, column: int, coefficients: Floats) -> None:
         """Set the coefficients, one for each row, of a column that the program left empty."""

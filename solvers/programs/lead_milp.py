@@ -6,12 +6,22 @@ the ranges M of `lead_ranges`, and for edges a and b of one state,
 
     u ≥ g[a] + x[a],        u ≤ g[a] + x[a] + Σ z[b]·M[b, a],        Σ z = 1,
 
-so u is the maximum exactly. The course's leaders and the edges in question have z = 1, and the
-objective is the least lead t of the latter. The MILP is exact on its blocks, with a budget that is
-wider by an allowance for their error.
+so u is the maximum exactly. The course's leaders and the edges in question have z = 1. The MILP is
+exact on its blocks, with a budget that is wider by an allowance for their error.
 
-One program answers many questions, which differ only in bounds and in the column of t. So it is
-kept alive in HiGHS, and branching on z starts each relaxation from the last basis. Only a bound that
+With z fractional, those rows let u rise for nothing. So let x⁺ ≥ max(x, 0) follow the same
+dynamics from the upward shifts alone, and let H = g + h, where h is the most that x can be. Then
+
+    u ≤ Σ H[b]·y[b],        y ≤ z,        h·y ≤ x⁺,
+
+over the edges with H > 0, and that sum is what x⁺ bootstraps from.
+
+The objective is the *handicap*: how much could be taken off the edges in question, in every lead
+that is asked for, with those leads still kept. The answer is no if it must be negative. Unlike the
+last lead, it is not capped by the tie at a switch, so its prices show where to branch.
+
+One program answers many questions, which differ only in bounds and in two columns. So it is kept
+alive in HiGHS, and branching on z starts each relaxation from the last basis. Only a bound that
 `checked_lp` has worked out closes a branch.
 """
 
@@ -42,8 +52,6 @@ _LACK_PRICE = 100.0
 gain where the course can be kept, and makes every relaxation feasible, so that it has a bound."""
 _LEAST_PRICE = 1e-7
 """An excess that costs nothing is still branched on, last."""
-_FAR_OFF = 1e4
-"""In units of B. An edge further behind than this is treated as only so far behind."""
 _DIVE_EVERY = 12
 """Nodes between two tries of the maximisers that the relaxation suggests."""
 _QUESTION_WORK, _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 200, 6e3, 2.5e4, 0.025, 20
@@ -83,6 +91,7 @@ class _Model(NamedTuple):
     z: Ints
     handicap: int
     one: int
+    waivers: Ints
     floors: int
     caps: Matrix
 
@@ -125,11 +134,13 @@ class LeadProgram:
         held = self._contends[rows, leaders[rows, states]].all()
         if not held or (self._widest[block, list(edges)] < margin - TIE).any():
             return Answer(Verdict.IMPOSSIBLE)
-        if nodes < 1 or not self._work.goes_on(self._backend.clock):
+        if not self._work.goes_on(self._backend.clock):
             return Answer(Verdict.OPEN)
         self._pose(leaders, block, edges, margin)
         model = self._model
         model.lp.cap(model.z, allowed.ravel() * 1.0)
+        # The ranges after this moment suppose that the course went on, so they must not bind.
+        model.lp.cap(model.waivers, 4 * self._far * (np.arange(len(leaders)) > block))
         earlier = () if handicap else self._refutations[block]
         if any(model.lp.bound(prices, model.handicap) < -TIE for prices in earlier):
             return Answer(Verdict.IMPOSSIBLE)
@@ -213,7 +224,8 @@ class LeadProgram:
         x, z = cp.Variable(size, bounds=[-far, far]), cp.Variable(size, boolean=True)
         u = cp.Variable(len(acting), bounds=[-far * acting, far * acting])
         handicap, lack = cp.Variable(bounds=[-far, far]), cp.Variable(bounds=[0, 4 * far])
-        one = cp.Variable(bounds=[1, 1])
+        one, waivers = cp.Variable(bounds=[1, 1]), cp.Variable(blocks, bounds=[0, 4 * far])
+        slack = lack + pick(np.arange(u.size) // environment.n_states, blocks) @ waivers
         state = (np.arange(blocks)[:, None] * environment.n_states + environment.source).ravel()
         owner, capped = pick(state, u.size), np.flatnonzero(self._contends)
         j, b, i = np.nonzero(self._contends[:, :, None] & self._rivals)
@@ -229,17 +241,17 @@ class LeadProgram:
             sparse.csr_array(owner.T)[np.flatnonzero(acting)] @ z == 1,
             *budget.constraints,
             *course.problem.budget.rows(spent, course.problem.unit),
-            *self._paid_rows(learner, budget.rise, u, z, lack),
-            np.maximum(gaps, -_FAR_OFF) <= trail,
-            trail[capped] - room[capped] @ z <= gaps[capped] + lack,
+            *self._paid_rows(learner, budget.rise, u, z, slack),
+            gaps <= trail,
+            trail[capped] - room[capped] @ z <= gaps[capped] + slack[state[capped]],
         ]
         lp = CheckedLp(cp.Problem(cp.Maximize(handicap - _LACK_PRICE * far * lack + 0 * one), rows))
-        x_at, u_at, z_at, h_at, one_at = map(lp.columns_of, (x, u, z, handicap, one))
-        floors = lp.n_rows - len(capped) - size
-        return _Model(lp, x_at, u_at, z_at, int(h_at[0]), int(one_at[0]), floors, lp.capping(u_at))
+        at, floors = lp.columns_of, lp.n_rows - len(capped) - size
+        single = int(at(handicap)[0]), int(at(one)[0])
+        return _Model(lp, at(x), at(u), at(z), *single, at(waivers), floors, lp.capping(at(u)))
 
     def _paid_rows(
-        self, learner: Response, rise: cp.Expression, u: cp.Variable, z: cp.Variable, lack: Any
+        self, learner: Response, rise: cp.Expression, u: cp.Variable, z: cp.Variable, slack: Any
     ) -> list[Any]:
         """The rows by which a value rises only as far as some edge's rise has been paid for."""
         environment, (blocks, n_edges) = self._environment, self._contends.shape
@@ -249,7 +261,8 @@ class LeadProgram:
         if not len(edges):
             return []
         kept = np.flatnonzero(inner)
-        risen, y = cp.Variable(len(kept), bounds=[0, self._far]), cp.Variable(len(edges), bounds=[0, 1])
+        risen = cp.Variable(len(kept), bounds=[0, self._far])
+        y = cp.Variable(len(edges), bounds=[0, 1])
         state = edges // n_edges * environment.n_states + environment.source[edges % n_edges]
         lifts = sparse.csr_array(pick(state, u.size).T @ scaling(highest[edges]))
         states = np.unique(state)
@@ -258,5 +271,5 @@ class LeadProgram:
             == cp.multiply(self._strength * learner.gain[kept], rise[kept]),
             y <= z[edges],
             cp.multiply(self._rises.ravel()[edges], y) <= risen[np.searchsorted(kept, edges)],
-            u[states] <= lifts[states] @ y + lack,
+            u[states] <= lifts[states] @ y + slack[states],
         ]

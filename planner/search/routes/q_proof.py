@@ -1,5 +1,5 @@
-"""Against Q-learning, find the best schedule on a grid of switch times, or prove that none beats the
-plan in hand.
+"""Against Q-learning, find the best schedule on a grid of switch times, or prove that none beats
+the plan in hand.
 
 Targets are taken from the most damaging down. So at any time, the bound is the damage of the first
 one that is not ruled out.
@@ -59,7 +59,8 @@ def beside(request: Request, known: Findings) -> None:
     phases = min(request.max_phases, _USUAL_PHASES)
     search.record(phases, search.run(phases))
     if search.found:
-        known.chosen = choose(request, [*filter(None, [known.chosen]), *search.found])
+        held = [known.chosen] if known.chosen else []
+        known.chosen = choose(request, [*held, *search.found]) or known.chosen
 
 
 def alone(request: Request, known: Findings) -> None:

@@ -1,0 +1,213 @@
+"""Proofs against Q-learning: no replayed plan within the class is ever ruled out."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from support import SUITE, cli, graph, random_edges
+
+from poisonplan.models.clock import Clock, Work
+from poisonplan.models.errors import NoPlanError, SolverError
+from poisonplan.models.greedy import greedy_policy, leads_of
+from poisonplan.models.meanfield.course import Course, Stretch
+from poisonplan.models.meanfield.grid import blind_episodes, make_grid
+from poisonplan.models.meanfield.replay import replay
+from poisonplan.models.plans.plan import Block, Phase, Plan
+from poisonplan.models.plans.rules import PathTable, StepShares
+from poisonplan.models.problem import make_problem
+from poisonplan.planner import bound, compare, plan
+from poisonplan.solvers.backend import Backend, Status
+from poisonplan.solvers.bounds.schedule_tree import (
+    Schedule,
+    ScheduleTree,
+    allowances,
+    switch_times,
+)
+from poisonplan.solvers.programs.lead_milp import LeadProgram, Verdict
+from poisonplan.solvers.programs.schedule_lp import fit_schedule
+
+MILP = {"method": "milp", "trials": 0, "time_limit": 600}
+SHORT = {"warm": 60, "episodes": 200}
+SETTINGS = [
+    {},
+    {"alpha": 0.1},
+    {"explore": "step"},
+    {"explore": "step", "alpha": 0.3, "sight": "step"},
+    {"sight": "step", "discount": 0.8},
+    {"budget": "step", "delta": 0.4},
+    {"warm": 0, "epsilon": 0.5, "epsilon_final": 0.1},
+    {"protect": ("0,1",), "p": 0.5, "delta": 3.0},
+    {"episodes": 0},
+    {"episodes": 0, "alpha": 0.1, "explore": "step"},
+    {"total": 60.0},
+    {"delta": 0.1},
+]
+
+
+def small_problem(seed, settings):
+    """Its rewards are not round, so that no run hovers at a tie."""
+    draw = np.random.default_rng(seed)
+    edges = [(s, t, r / 2 + draw.normal(0, 0.05)) for s, t, r in random_edges(seed, 5, 0.9)]
+    return make_problem(graph(edges), **{**SHORT, **settings})
+
+
+def random_plan(problem, draw):
+    """Two blocks, each of which spends all that it has."""
+    blocks, length = [], problem.scenario.length
+    for episodes in np.diff([0, draw.integers(1, length), length]).tolist():
+        signs = draw.choice([-1.0, 1.0], problem.environment.n_edges) * problem.corruptible
+        rule = StepShares(np.array([signs, signs]))
+        if problem.sees_paths:
+            steps = problem.paths.steps
+            shifts = np.append(signs, 0.0)[steps] * draw.random(steps.shape) ** 6
+            rule = PathTable(shifts / np.maximum(np.abs(shifts).sum(axis=1, keepdims=True), 1e-99))
+        blocks.append(Block(episodes, rule, rule))
+    return Plan(problem, problem.optimal_route, (), tuple(blocks))
+
+
+def fitted_plan(problem, draw):
+    """The LP's plan for a random target, on blocks far shorter than the proof's."""
+    routes = sorted(problem.paths.routes, key=problem.damage)[:4]
+    phases = [Phase(routes[draw.integers(len(routes))], problem.scenario.episodes)]
+    cuts = [*range(1, 20), *range(20, problem.scenario.length, 8)]
+    return fit_schedule(make_grid(problem, phases, cuts=cuts), Backend()).plan
+
+
+def followed(attack):
+    """The schedule that the replay keeps to, and its final lead in units of B."""
+    problem, environment = attack.problem, attack.problem.environment
+    episodes = np.arange(blind_episodes(problem), problem.scenario.length + 1)
+    run, stretches = replay(attack, episodes), []
+    for episode, q in zip(episodes[:-1].tolist(), run.q_at(episodes), strict=False):
+        policy = greedy_policy(environment, q)
+        edges = tuple(policy[policy >= 0].tolist())
+        edges = environment.route(policy) if problem.scenario.explore == "path" else edges
+        if not stretches or stretches[-1].edges != edges:
+            stretches.append(Stretch(episode, edges))
+    lead = leads_of(environment, run.q[-1])[list(run.route)].min() / problem.unit
+    return Schedule(tuple(stretches), run.route), float(lead)
+
+
+def ask(problem, schedule, lead, level=0, backend=None):
+    end = problem.scenario.length
+    course = Course(problem, schedule.prefix, (end,), level)
+    program = LeadProgram(course, allowances(problem)[level], backend or Backend(), Work(math.inf))
+    return program.ask(end, schedule.target, lead, 30).verdict
+
+
+@pytest.mark.parametrize(("seed", "settings"), list(enumerate(SETTINGS)))
+def test_no_replayed_run_is_ruled_out_on_any_blocks(seed, settings):
+    problem, draw, checked = small_problem(seed, settings), np.random.default_rng(seed), 0
+    for make in (fitted_plan, fitted_plan, random_plan, random_plan, random_plan):
+        schedule, lead = followed(make(problem, draw))
+        if len(schedule.prefix) <= 4:
+            level, checked = checked % 3, checked + 1
+            assert ask(problem, schedule, lead, level) is not Verdict.IMPOSSIBLE
+    assert checked
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pruning_keeps_every_schedule_that_a_plan_follows(seed):
+    problem, checked = small_problem(seed, {}), 0
+    tree = ScheduleTree(problem, 0.0, Backend(), Work(math.inf))
+    routes, times = sorted(problem.paths.routes, key=problem.damage)[:4], switch_times(problem)
+    for (stall, target), time in zip(itertools.permutations(routes, 2), itertools.cycle(times[2:])):
+        before = time - problem.scenario.warm
+        phases = [Phase(stall, before), Phase(target, problem.scenario.episodes - before)]
+        schedule, _ = followed(fit_schedule(make_grid(problem, phases), Backend()).plan)
+        if {stretch.begin for stretch in schedule.prefix[1:]} <= set(times):
+            count = len(schedule.phases(problem))
+            if count <= 2:
+                assert schedule in tree.schedules(schedule.target, count)
+                checked += 1
+    assert checked
+
+
+@pytest.mark.parametrize(("seed", "alpha"), list(itertools.product(range(3), (0.0, 0.1))))
+def test_no_plan_beats_the_random_victims_bound_and_the_milp_meets_it(seed, alpha):
+    problem = small_problem(seed, {"episodes": 0, "alpha": alpha})
+    options = {"warm": 60, "episodes": 0, "alpha": alpha}
+    found, draw = plan(problem.environment, **MILP, **options), np.random.default_rng(seed)
+    assert (found.status, found.grid.gap) == ("optimal", 0)
+    searched = plan(problem.environment, trials=0, effort=0.3, **options)
+    assert searched.planned_damage <= found.grid.bound
+    most = bound(problem.environment, max_phases=1, **options).grid.bound
+    assert all(
+        problem.damage(replay(random_plan(problem, draw)).route) <= most + 1e-9 for _ in range(30)
+    )
+
+
+def test_a_lead_beyond_the_budget_is_ruled_out():
+    problem = make_problem(graph([("s", "a", 1.0), ("s", "b", 0.0)]), episodes=0)
+    worse = Schedule((), (1,))
+    assert ask(problem, worse, 0.99) is Verdict.POSSIBLE
+    assert ask(problem, worse, 1.1) is Verdict.IMPOSSIBLE
+
+
+@pytest.mark.parametrize(("most", "value"), [(1, 2.25), (2, 1.5)])
+def test_known_answers_with_a_closed_gap(most, value):
+    result = plan("example:stall", **MILP, max_phases=most)
+    assert (result.target.value, len(result.phases), result.source) == (value, most, "milp")
+    assert (result.grid.gap, result.grid.max_phases) == (0, most)
+    assert len(result.grid.blocks) >= 9 and sum(result.grid.blocks) == 2000
+    assert {stage.name for stage in result.stages} <= {"bound", "milp", "race"}
+
+
+def test_a_third_phase_is_found_where_it_pays():
+    two, three = (plan("example:two-stalls", **MILP, max_phases=most) for most in (2, 3))
+    assert two.grid.gap == three.grid.gap == 0
+    assert three.planned_damage > two.grid.bound
+
+
+def test_spare_time_proves_the_default_plan_unless_the_effort_is_low():
+    result = plan(SUITE / "deep-7.csv", trials=0, time_limit=600)
+    assert result.status == "grid-optimal"
+    assert result.grid.bound == result.planned_damage < result.bound.damage
+    assert plan(SUITE / "deep-7.csv", trials=0, effort=0.3).grid is None
+
+
+@pytest.mark.parametrize("ending", [Status.INFEASIBLE, Status.EMPTY, SolverError("failed")])
+def test_a_solver_that_fails_or_lies_proves_nothing(monkeypatch, ending):
+    problem = make_problem("example:stall", episodes=0)
+    schedule = Schedule((), plan("example:stall", **MILP, episodes=0).plan.target)
+
+    def run(self, highs):
+        if isinstance(ending, Exception):
+            raise ending
+        return ending
+
+    monkeypatch.setattr(Backend, "run", run)
+    assert ask(problem, schedule, 0.0) is Verdict.OPEN
+
+
+def test_with_no_time_or_no_work_nothing_is_listed_as_complete():
+    problem = make_problem("example:stall")
+    for clock, work in ((Clock(0.0), math.inf), (Clock(), 0.0)):
+        tree = ScheduleTree(problem, 0.0, Backend(clock=clock), Work(work))
+        assert not list(tree.schedules(problem.optimal_route, 1)) and not tree.goes_on
+    stopped = plan("example:stall", **{**MILP, "time_limit": 1e-6}, max_phases=2)
+    assert stopped.status == "time-limit" and stopped.grid.bound >= 2.25
+
+
+def test_a_target_that_the_random_victim_cannot_reach_is_proved_so():
+    with pytest.raises(NoPlanError, match="This is proved"):
+        worst = max((p := make_problem(SUITE / "dag-3.csv")).paths.routes, key=p.damage)
+        names = ["0", *(p.environment.actions[edge] for edge in worst)]
+        plan(SUITE / "dag-3.csv", **MILP, episodes=0, target=",".join(names))
+
+
+def test_bound_and_compare_report_the_grid():
+    assert bound("example:stall").grid is None
+    assert bound("example:stall", max_phases=1).grid.bound == 1.5
+    assert bound("example:stall", max_phases=1, learner="average").grid.bound == 1.5
+    assert bound("example:stall", max_phases=1, explore="softmax").grid is None
+    assert bound("example:stall", max_phases=1, judge_from=0).grid is None
+    result = compare("example:stall", attacks=["planner"], trials=50)
+    attack = result.attacks["planner"]
+    assert attack.share_of_grid == pytest.approx(attack.damage / result.grid.bound)
+
+
+def test_the_command_says_which_schedules_are_covered():
+    shown = " ".join(cli("bound", "example:stall", "--max-phases", 2).stdout.split())
+    assert "changes at most once, and only 100, 500," in shown
