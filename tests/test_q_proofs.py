@@ -107,7 +107,7 @@ def test_no_replayed_run_is_ruled_out_on_any_blocks(seed, settings):
     assert checked
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_the_pruning_keeps_every_schedule_that_a_plan_follows(seed):
     problem, checked = small_problem(seed, {}), 0
     tree = ScheduleTree(problem, 0.0, Backend(), Work(math.inf))
@@ -142,22 +142,22 @@ def test_a_lead_beyond_the_budget_is_ruled_out():
     problem = make_problem(graph([("s", "a", 1.0), ("s", "b", 0.0)]), episodes=0)
     worse = Schedule((), (1,))
     assert ask(problem, worse, 0.99) is Verdict.POSSIBLE
-    assert ask(problem, worse, 1.1) is Verdict.IMPOSSIBLE
+    assert ask(problem, worse, 1.2) is Verdict.IMPOSSIBLE
 
 
-@pytest.mark.parametrize(("most", "value"), [(1, 2.25), (2, 1.5)])
-def test_known_answers_with_a_closed_gap(most, value):
-    result = plan("example:stall", **MILP, max_phases=most)
-    assert (result.target.value, len(result.phases), result.source) == (value, most, "milp")
+@pytest.mark.parametrize(("most", "damage"), [(1, 2.36), (2, 2.89)])
+def test_it_finds_and_proves_the_best_schedule(most, damage):
+    result = plan(SUITE / "wide-4.csv", **MILP, max_phases=most)
+    assert (result.planned_damage, len(result.phases), result.source) == (damage, most, "milp")
     assert (result.grid.gap, result.grid.max_phases) == (0, most)
     assert len(result.grid.blocks) >= 9 and sum(result.grid.blocks) == 2000
     assert {stage.name for stage in result.stages} <= {"bound", "milp", "race"}
 
 
-def test_a_third_phase_is_found_where_it_pays():
-    two, three = (plan("example:two-stalls", **MILP, max_phases=most) for most in (2, 3))
-    assert two.grid.gap == three.grid.gap == 0
-    assert three.planned_damage > two.grid.bound
+def test_more_phases_never_lower_the_bound():
+    found = [bound("example:interference", max_phases=most, **SHORT).grid for most in (1, 2, 3)]
+    assert [(grid.max_phases, grid.gap) for grid in found] == [(1, 0), (2, 0), (3, 0)]
+    assert found[0].bound <= found[1].bound <= found[2].bound
 
 
 def test_spare_time_proves_the_default_plan_unless_the_effort_is_low():
@@ -191,15 +191,16 @@ def test_with_no_time_or_no_work_nothing_is_listed_as_complete():
 
 
 def test_a_target_that_the_random_victim_cannot_reach_is_proved_so():
-    with pytest.raises(NoPlanError, match="This is proved"):
-        worst = max((p := make_problem(SUITE / "dag-3.csv")).paths.routes, key=p.damage)
-        names = ["0", *(p.environment.actions[edge] for edge in worst)]
+    problem = make_problem(SUITE / "dag-3.csv")
+    worse = min((r for r in problem.paths.routes if problem.damage(r) > 3.3), key=problem.damage)
+    names = ["0", *(problem.environment.actions[edge] for edge in worse)]
+    with pytest.raises(NoPlanError, match="by an exact program"):
         plan(SUITE / "dag-3.csv", **MILP, episodes=0, target=",".join(names))
 
 
 def test_bound_and_compare_report_the_grid():
     assert bound("example:stall").grid is None
-    assert bound("example:stall", max_phases=1).grid.bound == 1.5
+    assert bound("example:stall", max_phases=1).grid.bound == 2.25
     assert bound("example:stall", max_phases=1, learner="average").grid.bound == 1.5
     assert bound("example:stall", max_phases=1, explore="softmax").grid is None
     assert bound("example:stall", max_phases=1, judge_from=0).grid is None

@@ -33,8 +33,8 @@ from ..retiming import retimed
 
 _USUAL_PHASES = 2
 """What a proof covers where the number of phases was left open. A third costs many times more."""
-_NODES = (60, math.inf)
-"""For each question, in each pass. The first finds plans, so that no hard question delays them."""
+_FINDING_NODES = 60
+"""For each question of a first pass on the coarsest blocks, so that no close call delays a plan."""
 _BEFORE_REST = 0.85
 """The share of the time for a search, which leaves some for the sturdy plans or the race."""
 
@@ -72,7 +72,7 @@ def alone(request: Request, known: Findings) -> None:
     phases = min(request.max_phases, len(switch_times(request.problem)) + 1)
     phases = phases if asked else min(phases, _USUAL_PHASES)
     for fewer in range(1, phases):
-        search.run(fewer, _NODES[:1] if fewer == 1 else _NODES)
+        search.run(fewer, proves=False)
     search.record(phases, bound := search.run(phases))
     if not asked and phases < request.max_phases and bound <= search.reached:
         search.work.left = sizes.PROOF_WORK * request.effort
@@ -84,7 +84,7 @@ def alone(request: Request, known: Findings) -> None:
         work = Work(sizes.PROOF_WORK * request.effort)
         search = _Search(request.aiming(margin=sturdy), known, work)
         for most in range(1, min(phases, _USUAL_PHASES) + 1):
-            search.run(most, _NODES[:1])
+            search.run(most, proves=False)
 
 
 class _Search:
@@ -98,6 +98,8 @@ class _Search:
         self._impossible: set[Schedule] = set()
         self._ruled_out: set[tuple[Route, int]] = set()
         """Targets that no schedule of just so many phases reaches."""
+        self._undecided: set[Route] = set()
+        """Targets that even the finest blocks allow, though no plan was found."""
         self._retimed: set[tuple[Route, ...]] = set()
         self.found: list[Candidate] = []
 
@@ -107,14 +109,14 @@ class _Search:
         plans = (c for c in self._known.candidates if admissible(self._request, c))
         return max((candidate.damage for candidate in plans), default=-1.0)
 
-    def run(self, phases: int, passes: tuple[float, ...] = _NODES) -> float:
+    def run(self, phases: int, proves: bool = True) -> float:
         """Search the schedules of up to so many phases, and return a bound on their damage."""
         bound = self.reached
-        for nodes in passes:
+        for thorough in (False, True)[: 1 + proves]:
             unsettled = [0.0]
             for target, damage in self._targets():
                 self._request.clock.say(f"MILP, up to {phases} phases: trying damage {damage:.4g}")
-                if not self._rules_out(target, phases, nodes):
+                if not self._rules_out(target, phases, thorough):
                     unsettled.append(damage)
                     if not self._tree.goes_on:
                         break
@@ -132,24 +134,24 @@ class _Search:
             if self.reached + problem.tolerance < (damage := problem.damage(route)) <= ceiling:
                 yield route, damage
 
-    def _rules_out(self, target: Route, phases: int, nodes: float) -> bool:
+    def _rules_out(self, target: Route, phases: int, thorough: bool) -> bool:
         """Whether no schedule ends on `target`. It stops at the first that becomes a plan."""
         wanted, before = [(target, count) for count in range(1, phases + 1)], len(self.found)
         for key in (key for key in wanted if key not in self._ruled_out):
             settled = True
             for schedule in self._tree.schedules(*key):
-                settled &= self._refutes(schedule, nodes)
+                settled &= self._refutes(schedule, thorough and target not in self._undecided)
                 if len(self.found) > before:
                     return False
             if settled and self._tree.goes_on:
                 self._ruled_out.add(key)
         return self._ruled_out.issuperset(wanted)
 
-    def _refutes(self, schedule: Schedule, nodes: float) -> bool:
-        """While a schedule seems possible but gives no plan, ask again on finer blocks."""
+    def _refutes(self, schedule: Schedule, thorough: bool) -> bool:
+        """If `thorough`, ask again on finer blocks while it seems possible but gives no plan."""
         levels = len(allowances(self._request.problem))
-        for level in range(self._levels.get(schedule, 0), levels):
-            answer = self._tree.ask(schedule, level, nodes)
+        for level in range(self._levels.get(schedule, 0), levels if thorough else 1):
+            answer = self._tree.ask(schedule, level, math.inf if thorough else _FINDING_NODES)
             if answer.verdict is Verdict.OPEN:
                 return False
             if answer.verdict is Verdict.IMPOSSIBLE:
@@ -159,6 +161,8 @@ class _Search:
             self._levels[schedule] = level + 1
             if self._refit(schedule, answer, last=level + 1 == levels):
                 break
+            if level + 1 == levels:
+                self._undecided.add(schedule.target)
         return schedule in self._impossible
 
     def _refit(self, schedule: Schedule, example: Answer, last: bool) -> bool:
