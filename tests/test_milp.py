@@ -49,7 +49,7 @@ def test_known_answers_with_a_closed_gap(name, most, value, phases):
 
 
 def test_a_victim_that_no_milp_models_gets_the_schedule_but_no_proof():
-    result = by_milp("example:stall", sight="step")
+    result = by_milp("example:stall", sight="step", max_phases=1)
     assert result.planned_damage > 0 and result.grid is None
 
 
