@@ -1,8 +1,10 @@
 """The command line: parse, call the planner, print."""
 
 import inspect
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,6 +30,7 @@ from .planner.commands.calls import (
 from .planner.commands.options import (
     GenerateOptions,
 )
+from .planner.tables.table import check_table_name
 
 app = typer.Typer(
     help="Plan the worst reward poisoning of a reinforcement learner, bound it and simulate it.",
@@ -46,6 +49,12 @@ Details = Annotated[
 ]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Draw the result to a PNG, SVG or PDF file.")
+]
+TableFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Write the main table to a Markdown (.md) or LaTeX (.tex) file."
+    ),
 ]
 TargetText = Annotated[
     str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
@@ -94,23 +103,47 @@ def _parameter(field: Any, defaults: bool) -> inspect.Parameter:
     )
 
 
+@contextmanager
+def _stdout_kept_clear() -> Iterator[None]:
+    """Send to stderr what a solver or a user's class prints."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
 def _report(
     work: Callable[[Callable[[str], None]], Any],
     as_json: bool,
     plot: Path | None,
     details: bool = False,
+    table: Path | None = None,
 ) -> None:
     """Do a command's work while showing its progress, and then print and draw the result."""
     if plot is not None:
         reports.check_plot_name(plot)
-    with reports.progress_line() as progress:
+    if table is not None:
+        check_table_name(table)
+    with _stdout_kept_clear(), reports.progress_line() as progress:
         result = work(progress)
     try:
         if as_json:
             print(reports.to_json(result))
         else:
             reports.show(result, details)
-    finally:  # A closed pipe must not cost the picture.
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would try again as it exits.
+        raise InputError(f"Cannot print the result: {error.strerror}.") from error
+    finally:  # A closed pipe must not cost the table or the picture.
+        if table is not None:
+            result.table().save(table)
         if plot is not None:
             reports.save_plot(result, plot)
 
@@ -172,6 +205,7 @@ def compare(
     json: Json = False,
     details: Details = False,
     plot: Plot = None,
+    table: TableFile = None,
     **options: Any,
 ) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
@@ -180,6 +214,7 @@ def compare(
         json,
         plot,
         details,
+        table,
     )
 
 
@@ -232,12 +267,21 @@ def generate(
 
 @command(SweepCall)
 def sweep(
-    file: Annotated[Path, typer.Argument(help="A TOML file that gives the grid.")],
+    file: Annotated[
+        Path,
+        typer.Argument(help="A TOML file that gives the grid, example:sweep or example:benchmark."),
+    ],
     json: Json = False,
+    plot: Plot = None,
+    table: TableFile = None,
     **options: Any,
 ) -> None:
     """Run a grid of environments, scenarios and attacks into one table. It can be resumed."""
-    _report(lambda say: planner.sweep(file, progress=say, **options), json, None)
+    if (out := options.get("out")) and Path(out).resolve() in (
+        f.resolve() for f in (plot, table) if f
+    ):
+        raise InputError("--out names the file of --table or --plot; give each its own.")
+    _report(lambda say: planner.sweep(file, progress=say, **options), json, plot, table=table)
 
 
 @command(ReproduceCall)
