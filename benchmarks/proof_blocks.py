@@ -15,7 +15,7 @@ from poisonplan.models.clock import Work
 from poisonplan.models.meanfield.course import Course, Stretch
 from poisonplan.models.problem import Problem, make_problem
 from poisonplan.solvers.backend import Backend
-from poisonplan.solvers.bounds.schedule_tree import Schedule, allowances, switch_times
+from poisonplan.solvers.bounds.schedule_tree import ALLOWANCES, Schedule, switch_times
 from poisonplan.solvers.programs.lead_milp import LeadProgram, Verdict
 
 from .common import print_table, suite
@@ -88,8 +88,9 @@ def rows(names: list[str], cases: int) -> Iterator[list[object]]:
             problem = make_problem(graph, **SETTINGS[name])
             found += filter(None, [errors(problem, random_schedule(problem, draw))])
         worst = np.max(found, axis=0)
-        covered = allowances(make_problem(suite()[0], **SETTINGS[name]))
-        pairs = (f"{error:.2%} of {most:.1%}" for error, most in zip(worst, covered, strict=True))
+        pairs = (
+            f"{error:.2%} of {most:.1%}" for error, most in zip(worst, ALLOWANCES, strict=True)
+        )
         yield [name, len(found), *pairs]
 
 

@@ -19,9 +19,9 @@ from poisonplan.models.problem import make_problem
 from poisonplan.planner import bound, compare, plan
 from poisonplan.solvers.backend import Backend, Status
 from poisonplan.solvers.bounds.schedule_tree import (
+    ALLOWANCES,
     Schedule,
     ScheduleTree,
-    allowances,
     switch_times,
 )
 from poisonplan.solvers.programs.lead_milp import LeadProgram, Verdict
@@ -92,7 +92,7 @@ def followed(attack):
 def ask(problem, schedule, lead, level=0, backend=None):
     end = problem.scenario.length
     course = Course(problem, schedule.prefix, (end,), level)
-    program = LeadProgram(course, allowances(problem)[level], backend or Backend(), Work(math.inf))
+    program = LeadProgram(course, ALLOWANCES[level], backend or Backend(), Work(math.inf))
     return program.ask(end, schedule.target, lead, 30).verdict
 
 

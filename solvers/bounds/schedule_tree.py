@@ -33,8 +33,9 @@ Prefix = tuple[Stretch, ...]
 
 _SWITCH_SHARES = (0.05, 0.25, 0.5, 0.7, 0.85, 0.93, 0.97, 0.99, 1.0)
 """Of --episodes. Greedy visits wear a target down, so the best last phase is mostly short."""
-_ALLOWANCES, _CONSTANT_STEP_ALLOWANCES = (0.07, 0.025, 0.008), (0.07, 0.025, 0.008)
-"""Each is at least twice the largest error that `benchmarks/proof_blocks.py` has measured."""
+ALLOWANCES = (0.07, 0.025, 0.008)
+"""The share of B that the adversary gets on top, at each level of a `Course`. Each is over twice
+the largest error that `benchmarks/proof_blocks.py` has measured."""
 _PRUNING_NODES = 40
 """For a question that only prunes."""
 _KEPT_PROGRAMS = 64
@@ -50,11 +51,6 @@ def proves_schedules(problem: Problem) -> bool:
         return False
     small = problem.few_paths and problem.environment.n_edges <= sizes.PROOF_EDGES
     return small and scenario.strength > 0 and is_exact(problem)
-
-
-def allowances(problem: Problem) -> tuple[float, ...]:
-    """The share of B that the adversary gets on top, at each level of a `Course`."""
-    return _CONSTANT_STEP_ALLOWANCES if problem.scenario.alpha else _ALLOWANCES
 
 
 def switch_times(problem: Problem) -> tuple[int, ...]:
@@ -169,4 +165,4 @@ class ScheduleTree:
 
     def _new_program(self, prefix: Prefix, moments: tuple[int, ...], level: int) -> LeadProgram:
         course = Course(self._problem, prefix, moments, level)
-        return LeadProgram(course, allowances(self._problem)[level], self._backend, self._work)
+        return LeadProgram(course, ALLOWANCES[level], self._backend, self._work)

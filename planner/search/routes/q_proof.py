@@ -16,9 +16,9 @@ from ....models.clock import Work
 from ....models.meanfield.grid import ends_firmly
 from ....models.types import Route
 from ....solvers.bounds.schedule_tree import (
+    ALLOWANCES,
     Schedule,
     ScheduleTree,
-    allowances,
     proves_schedules,
     switch_times,
 )
@@ -149,7 +149,7 @@ class _Search:
 
     def _refutes(self, schedule: Schedule, thorough: bool) -> bool:
         """If `thorough`, ask again on finer blocks while it seems possible but gives no plan."""
-        levels = len(allowances(self._request.problem))
+        levels = len(ALLOWANCES)
         for level in range(self._levels.get(schedule, 0), levels if thorough else 1):
             answer = self._tree.ask(schedule, level, math.inf if thorough else _FINDING_NODES)
             if answer.verdict is Verdict.OPEN:
