@@ -71,11 +71,11 @@ CERTIFICATE_WORK = 2e5
 """A few hundred draws on a small DAG."""
 RADIUS_WORK = 5e5
 """The draws with which each δ is tested."""
-PROOF_WORK, ASKED_PROOF_WORK = 5e6, 6e7
+PROOF_WORK, ASKED_PROOF_WORK = 7e6, 7e7
 """A proof against Q-learning in spare time, and one for a given number of phases."""
-PROOF_WORK_A_SECOND = 6e5
+PROOF_WORK_A_SECOND = 7e5
 """The most of it for each second of the time limit, so that work and not the clock ends it."""
-REFIT_WORK = 1e5
+REFIT_WORK = 5e4
 """The schedule LP of a small DAG, and its replay."""
 BOUND_WORK = 5e6
 """The search over targets, as a bound."""

@@ -36,7 +36,7 @@ _SWITCH_SHARES = (0.05, 0.25, 0.5, 0.7, 0.85, 0.93, 0.97, 0.99, 1.0)
 ALLOWANCES = (0.07, 0.025, 0.008)
 """The share of B that the adversary gets on top, at each level of a `Course`. Each is over twice
 the largest error that `benchmarks/proof_blocks.py` has measured."""
-_PRUNING_NODES = 40
+_PRUNING_NODES = 12
 """For a question that only prunes."""
 _KEPT_PROGRAMS = 64
 """Each holds a few megabytes in HiGHS."""

@@ -54,9 +54,9 @@ _LEAST_PRICE = 1e-7
 """An excess that costs nothing is still branched on, last."""
 _DIVE_EVERY = 12
 """Nodes between two tries of the maximisers that the relaxation suggests."""
-_QUESTION_WORK, _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 200, 6e3, 2.5e4, 0.025, 20
-"""The work of posing a question, of the ranges, of compiling, and of a pivot for each row; and the
-pivots that a solve costs to set up."""
+_QUESTION_WORK, _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 200, 5e3, 2e4, 0.95, 15
+"""The work of posing a question, of the ranges, of compiling, and of a pivot for each √rows; and
+the pivots that a solve costs to set up."""
 
 
 class Verdict(Enum):
@@ -106,7 +106,7 @@ class LeadProgram:
         # No estimate departs by more than the budget of each step to come.
         self._far = self._strength * environment.depth + 1
         self._ranges, self._rises = lead_ranges(course, self._strength)
-        work.spend(_RANGES_WORK * 4**course.level)
+        work.spend(_RANGES_WORK * 2**course.level)
         place = np.arange(self._ranges.shape[2])
         self._siblings = environment.first_edge[environment.source][:, None] + place
         self._rivals = (place < environment.degree[environment.source][:, None]) & (
@@ -208,7 +208,7 @@ class LeadProgram:
         lp = self._model.lp
         lp.cap(self._model.z, allowed.ravel() * 1.0)
         found = lp.solve(self._backend, wanted)
-        self._work.spend(_PIVOT_WORK * (found.pivots + _SOLVE_PIVOTS) * lp.n_rows)
+        self._work.spend(_PIVOT_WORK * (found.pivots + _SOLVE_PIVOTS) * lp.n_rows**0.5)
         return found
 
     @cached_property

@@ -35,7 +35,7 @@ _USUAL_PHASES = 2
 """What a proof covers where the number of phases was left open. A third costs many times more."""
 _FINDING_NODES = 60
 """For each question of a first pass on the coarsest blocks, so that no close call delays a plan."""
-_BEFORE_REST = 0.85
+_BEFORE_REST = 0.9
 """The share of the time for a search, which leaves some for the sturdy plans or the race."""
 
 
