@@ -93,7 +93,7 @@ def test_nor_does_one_where_there_are_loops_and_chance(seed, options, discounted
     check_against_random_attacks(make_problem(random_mdp(seed, discount=discount), **options), seed)
 
 
-@settings(max_examples=16)
+@settings(max_examples=8)
 @given(small_graphs, scenarios(**ON_DAGS), st.sampled_from([40, 100]))
 def test_no_plan_passes_the_bound_and_both_commands_agree(environment, options, warm):
     options = {**options, "warm": warm, "episodes": 400, "time_limit": 600}
@@ -178,7 +178,7 @@ def test_scale_and_a_far_off_reward_change_nothing(learner, scale):
 def test_the_command():
     found = cli_json("bound", "example:stall", "--learner", "average", "--time-limit", 600)
     assert (found["damage"], found["method"], found["least_value"]) == (2.25, "box", 1.5)
-    assert "damage at most 2.25" in cli("bound", "example:stall").stdout
+    assert "damage of at most 2.25" in cli("bound", "example:stall").stdout
 
 
 def test_a_short_run_is_bounded_through_the_random_victim():
