@@ -57,6 +57,7 @@ def beside(request: Request, known: Findings) -> None:
         work = min(work, sizes.PROOF_WORK_A_SECOND * round(limit, 1))
     search = _Search(request.part(_BEFORE_REST), known, Work(work))
     phases = min(request.max_phases, _USUAL_PHASES)
+    search.run(1, proves=False)  # Quick, and it leaves a plan where the searches found none.
     search.record(phases, search.run(phases))
     if search.found:
         held = [known.chosen] if known.chosen else []
