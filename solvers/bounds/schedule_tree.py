@@ -31,7 +31,7 @@ from ..programs.lead_milp import Answer, LeadProgram, Verdict
 
 Prefix = tuple[Stretch, ...]
 
-_SWITCH_SHARES = (0.05, 0.25, 0.5, 0.7, 0.85, 0.93, 0.97, 0.99, 1.0)
+_SWITCH_SHARES = (0.05, 0.25, 0.5, 0.8, 0.93, 0.97, 0.99, 0.995, 1.0)
 """Of --episodes. Greedy visits wear a target down, so the best last phase is mostly short."""
 ALLOWANCES = (0.07, 0.025, 0.008)
 """The share of B that the adversary gets on top, at each level of a `Course`. Each is over twice
