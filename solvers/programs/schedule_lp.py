@@ -18,6 +18,7 @@ import numpy as np
 from scipy import sparse
 
 from ...models.compiled import graph_of
+from ...models.environment import Environment
 from ...models.errors import SolverError
 from ...models.loops import transition_matrix
 from ...models.meanfield.dynamics import Trajectory, forecast, new_trajectory
@@ -25,7 +26,7 @@ from ...models.meanfield.grid import Grid
 from ...models.types import Floats, Ints
 from ..backend import Backend, Status
 from ..fit import Fit
-from .budget_rows import BudgetRows, Matrix, piece_for, scaling
+from .budget_rows import BudgetRows, Matrix, budget_over, scaling
 
 _THRIFT = 1e-5
 """The price of spending, which only removes shifts that do nothing."""
@@ -60,20 +61,38 @@ def pick(columns: Ints, width: int) -> Matrix:
     )
 
 
+class Response(NamedTuple):
+    """The learner over J blocks, as matrices on (J·E,) estimates and (J·S,) state values.
+
+    Q-learning has `change @ Q = gain · (r + c) + bootstrap @ V`. `ahead @ V` is γ·P·V.
+    """
+
+    change: Matrix
+    gain: Floats
+    ahead: Matrix
+    bootstrap: Matrix
+
+
+def response(environment: Environment, trajectory: Trajectory) -> Response:
+    keep, gain, blend = (
+        x[1:].ravel() for x in (trajectory.keep, trajectory.gain, trajectory.blend)
+    )
+    earlier = pick(np.arange(len(keep)) - environment.n_edges, len(keep))
+    change = sparse.eye_array(len(keep), format="csr") - scaling(keep) @ earlier
+    moves = environment.discount * transition_matrix(environment)
+    ahead = sparse.csr_array(sparse.kron(sparse.eye_array(len(trajectory.keep) - 1), moves))
+    bootstrap = (scaling(gain * blend) + scaling(gain * (1 - blend)) @ earlier) @ ahead
+    return Response(change, gain, ahead, bootstrap)
+
+
 def estimates(grid: Grid, shift: cp.Expression) -> Estimates:
     """How the learner responds to the (J·E,) mean `shift` per visit."""
     problem, environment = grid.problem, grid.problem.environment
     blocks, n_edges, n_states = len(grid.ends), environment.n_edges, environment.n_states
     size, block = blocks * n_edges, np.arange(blocks)[:, None]
     trajectory = run_forecast(grid, np.zeros_like(grid.visits))
-    keep, gain, blend = (
-        x[1:].ravel() for x in (trajectory.keep, trajectory.gain, trajectory.blend)
-    )
-    earlier = pick(np.arange(size) - n_edges, size)
-    change = sparse.eye_array(size, format="csr") - scaling(keep) @ earlier
+    change, gain, ahead, bootstrap = response(environment, trajectory)
     sample = gain * np.tile(environment.reward / problem.unit, blocks) + cp.multiply(gain, shift)
-    moves = environment.discount * transition_matrix(environment)
-    ahead = sparse.csr_array(sparse.kron(sparse.eye_array(blocks), moves))
     owner = pick((block * n_states + environment.source).ravel(), blocks * n_states)
     followed = pick(np.where(grid.follow >= 0, block * n_edges + grid.follow, -1).ravel(), size)
     value = cp.Variable(blocks * n_states)
@@ -84,7 +103,6 @@ def estimates(grid: Grid, shift: cp.Expression) -> Estimates:
         rows = [change @ mean == sample, floor == followed @ lower]
     else:
         lower, upper = cp.Variable(size), cp.Variable(size)
-        bootstrap = (scaling(gain * blend) + scaling(gain * (1 - blend)) @ earlier) @ ahead
         rows = [
             change @ upper == sample + bootstrap @ value,
             (change - bootstrap @ followed) @ lower == sample,
@@ -136,10 +154,8 @@ def widest_margin(
 
 
 def _budget_rows(grid: Grid) -> BudgetRows:
-    keys = [(id(streams), grid.route(j)) for j, streams in enumerate(grid.traffic)]
-    distinct = dict(zip(keys, grid.traffic, strict=True))
-    pieces = {key: piece_for(grid.problem, streams, key[1]) for key, streams in distinct.items()}
-    return BudgetRows([pieces[key] for key in keys], grid.visits)
+    routes = [grid.route(j) for j in range(len(grid.ends))]
+    return budget_over(grid.problem, grid.traffic, routes, grid.visits)
 
 
 def cheapest_fit(grid: Grid, backend: Backend, margin: float) -> tuple[Fit, float] | None:
