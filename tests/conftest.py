@@ -1,4 +1,7 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from poisonplan.models import sizes
 
 settings.register_profile(
     "seeded",
@@ -9,3 +12,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def brief_proofs(request, monkeypatch):
+    """A proof in spare time can take seconds, and has its own tests."""
+    if request.module.__name__ not in ("test_q_proofs", "test_milp"):
+        monkeypatch.setattr(sizes, "PROOF_WORK", 2e5)
+        monkeypatch.setattr(sizes, "ASKED_PROOF_WORK", 2e5)
