@@ -77,7 +77,7 @@ def victim_rows() -> Iterator[list[object]]:
     for learner in ("sarsa", "trimmed", "ucbvi"):
         options = GRID | {"learner": learner, "alpha": None if learner == "ucbvi" else 0.1}
         attacks = ["none", "noise", "penalty", "static", "planner", carried]
-        rows = compare("example:grid", attacks=attacks, trials=300, **options).attacks
+        rows = compare("example:grid", attacks=attacks, trials=300, **options, **PATIENT).attacks
         yield [f"`{learner}`", *(f"{row.damage:.3f}" for row in rows.values())]
 
 

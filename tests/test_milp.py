@@ -101,3 +101,10 @@ def test_what_it_cannot_take_is_refused():
         by_milp(build_environment([*chance, Transition("s", "b", "t", 0.0)]))
     with pytest.raises(InputError, match="2,000 edges"):
         by_milp(LARGE / "edges-9528.csv")
+
+
+def test_the_phase_milp_keeps_a_total():
+    """To swap two paths that lie 1 apart takes a bias of 1 between them, on 100 visits each."""
+    fork = graph([("s", "a", 1), ("s", "b", 0)])
+    grids = [by_milp(fork, episodes=2, total=total).grid for total in (90, 115)]
+    assert [(grid.damage, grid.bound) for grid in grids] == [(0, 0), (1, 1)]

@@ -55,12 +55,15 @@ def adapt(request: Request, findings: Findings, search: Search) -> None:
     ]
     if problem.environment.acyclic:
         first.append({"alpha": None, "learner": AVERAGE.name})
-    for done, settings in enumerate(first):
-        offer(settings, _FIRST_EFFORT, 0.5 / (len(first) - done))
+    # The first is the plan that a user would carry over from Q-learning, and must not lose to.
+    offer(first[0], 1.0, 0.3)
+    for done, settings in enumerate(first[1:], 1):
+        offer(settings, _FIRST_EFFORT, 0.4 / (len(first) - done))
     findings.add(*origin)
     if origin:
         best = origin[race(request.part(0.5), list(origin), 2)]
-        offer(best, 1.0, 0.4)
+        if best is not first[0]:
+            offer(best, 1.0, 0.4)
         for factor in (0.5, 2.0) if best["alpha"] else ():
             offer({"alpha": min(factor * best["alpha"], 1.0)}, 2 * _FIRST_EFFORT, 0.4)
         findings.add(*origin)

@@ -2,7 +2,7 @@
 
 The victim is `average` with path exploration. The blocks after the warm start have fixed lengths,
 and y[j] is a binary unit flow, block j's greedy path; the last is the target. Each block is two
-*stretches*. A stretch walks all paths alike for some episodes, whose spending `budgets` limits, and
+*stretches*. A stretch walks all paths alike for some episodes, within `BudgetRows`, and
 walks y for κ more, which have one budget each. So after stretch t, in units of B,
 
     (N[t] + Σ κ[i]·y[i])·b[t] = the spending so far,
@@ -54,7 +54,7 @@ _LEAN = {
 def is_modelled(problem: Problem) -> bool:
     """Whether the MILP allows just what this adversary can do to this victim."""
     scenario = problem.scenario
-    if not scenario.update.averages or scenario.explore != "path":
+    if not scenario.update.averages or scenario.explore != "path" or len(problem.judged) > 1:
         return False
     visited = least_warm_visits(problem) >= 1
     greedy = max(scenario.epsilon, scenario.epsilon_final or 0) <= 1 - 1 / problem.paths.count
@@ -180,6 +180,9 @@ class PhaseProgram:
         shift = cp.reshape(budget.shift, shape, order="C")
         excess = (so_far * uniform) @ cp.multiply(visits, shift) + (so_far * extra) @ (up - down)
         excess -= (pick(moment, shape[0]).T * walked) @ product
+        if problem.budget.limits:
+            spent = uniform @ cp.multiply(visits, cp.abs(shift)) + extra @ (up + down)
+            rows += problem.budget.rows(spent, problem.unit)
         rows += [product <= taken, -product <= taken]
         rows += [product - bias <= 1 - taken, bias - product <= 1 - taken]
         counts = np.maximum(np.cumsum(uniform)[:, None] * visits, 1.0)

@@ -21,6 +21,8 @@ _SAFE = 0.5
 """A margin, in units of B, after which milder targets are of no interest."""
 _FITTED = 4
 """The lowest targets that the LP fits beside the tuned plans, at an effort of 1."""
+_ONE_TARGET = 0.6
+"""The share of the time that one target may take, so that a hard one leaves some to the next."""
 _THIN_TARGETS = 6
 """Beyond so many of the lowest targets, only those with half of a safe margin are tuned."""
 
@@ -71,10 +73,11 @@ def fit_lowest(request: Request, findings: Findings) -> None:
         for target in _targets(request, search):
             schedules = dict.fromkeys([*search.by_shape(target), *search.best(target, 4)])
             ordered = sorted(schedules, key=lambda ascent: len(ascent.grid.phases))
-            fitted = (_by_lp(request, search, ascent) for ascent in ordered)
+            own = request.part(1.0 if request.target else _ONE_TARGET)
+            fitted = (_by_lp(own, search, ascent) for ascent in ordered)
             near = request.margin / request.problem.unit - _SLACK / 2
             starts = [(a.phases, a.expected) for a in ordered if search.margin_of(a) > near]
-            findings.add(found := next(filter(None, fitted), None) or retimed(request, starts))
+            findings.add(found := next(filter(None, fitted), None) or retimed(own, starts))
             if (found and not request.goal.min_success) or request.clock.expired():
                 break
 
