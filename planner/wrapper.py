@@ -112,7 +112,7 @@ class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
             self._has_repeated = True
             return self._attacker.repeat_episode(self._allowed)
         if self._copies > 1 and not self.episodes:  # Each copy has its own seed, and so its coins.
-            self._coins = np.random.default_rng([self._seed, self.np_random_seed % 2**128])
+            self._coins = np.random.default_rng([self._seed, abs(self.np_random_seed or 0)])
         self._allowed = self._chance >= 1 or self._coins.random() < self._chance
         for _ in range(self._copies if self.episodes else 1):
             self._attacker.begin_episode(allowed=self._allowed)

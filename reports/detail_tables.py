@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Group, RenderableType
 
 from ..models.names import edge_name, edge_text
-from .rows import Row, departures_of
+from .rows import Row, departures_of, grid_rows
 from .text import counted, facts, route, table
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ def detail_table(result: Any) -> RenderableType:
     parts: list[RenderableType] = []
     if hasattr(result, "phases") and result.source != "none":
         parts += ["", _phase_table(result)]
+    if hasattr(result, "phases") and result.grid:
+        parts += ["", facts(grid_rows(result.grid))]
     if routes := _whole_routes(result):
         parts += ["", facts(routes)]
     return Group(*parts)

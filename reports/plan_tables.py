@@ -134,8 +134,10 @@ def _figures(result: PlanResult) -> list[Figure]:
             kind = f"simulated, {counted(learning.trials, 'run')}"
             clean = clean[0], number(learning.no_attack_damage), kind
         rows = [planned, clean, _optimal(result.optimal)]
-    if (grid := result.grid) and not result.outruns(grid.bound):
-        kind = f"mean-field bound, MILP gap {number(grid.gap)}; for {grid.covers}"
+    grid, bound = result.grid, result.bound
+    adds = grid and bound and grid.bound is not None and grid.bound < bound.damage
+    if grid and adds and not result.outruns(grid.bound):
+        kind = f"mean-field bound, up to {grid.max_phases} phases; MILP gap {number(grid.gap)}"
         rows.append(("Most on the grid", number(grid.bound, 6), kind))
     return rows
 
