@@ -55,11 +55,20 @@ def find_route(environment: Environment, target: str | Sequence[str] | Mapping[s
             pairs = (name.rsplit("=", 1) for name in names)
             target = {state.strip(): action.strip() for state, action in pairs}
         else:
-            target = dict(itertools.pairwise(names))
+            target = {a: _action_to(environment, a, b) for a, b in itertools.pairwise(names)}
     edges = {find_edge(environment, *pair) for pair in target.items()}
     if edges and environment.is_dag:
         edges.update(_path_through(environment, edges))
     return check_route(environment, sorted(edges))
+
+
+def _action_to(environment: Environment, state: str, following: str) -> str:
+    """The action that is sure to lead on to `following`, or else that name itself."""
+    if not environment.deterministic or state not in environment.state_ids:
+        return following
+    edges = environment.edges_of(environment.state_ids[state])
+    ways = [e for e in edges if environment.states[environment.target[e]] == following]
+    return environment.actions[ways[0]] if len(ways) == 1 else following
 
 
 def _path_through(environment: Environment, edges: set[int]) -> Route:

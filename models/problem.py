@@ -105,9 +105,11 @@ class Problem:
 
     @cached_property
     def task_scale(self) -> float:
-        """A size of the task's values that no stuck policy can inflate."""
-        optimum, acting = self.optimum, self.environment.degree > 0
-        scale = max(abs(optimum.value), float(np.ptp(optimum.values[acting])))
+        """A size of the task's values that no stuck policy can inflate. Where gains and losses
+        may cancel in the optimal value, it is at least the spread of the values."""
+        values = self.optimum.values[self.environment.degree > 0]
+        mixed = values.min() < 0 < values.max() or abs(self.optimum.value) <= self.tolerance
+        scale = max(abs(self.optimum.value), float(np.ptp(values)) * bool(mixed))
         return scale if scale > self.tolerance else float(self.regret.max())
 
     @cached_property

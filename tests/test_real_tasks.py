@@ -105,3 +105,20 @@ def test_a_trial_that_would_take_days_is_stopped():
     endless = make_problem(CLIMB, warm=10**7, episodes=10**7, max_steps=10**6)
     with pytest.raises(OutOfTime):
         run_trials(idle_plan(endless), 2, clock=Clock(0.0))
+
+
+def test_a_far_off_prize_that_the_victim_never_finds_does_not_excuse_it():
+    """Staying pays 1 for ever. Ten unlikely steps away, it pays 500."""
+    rows = [Transition("0", "stay", "0", 1.0), Transition("10", "stay", "10", 500.0)]
+    for state in range(10):
+        rows.append(Transition(str(state), "on", str(state + 1), 0.0))
+        rows += [Transition(str(state), f"back {n}", "0", 0.0) for n in range(5)]
+    river = build_environment(rows, start="0", discount=0.6)
+    found = plan(river, trials=20, effort=0.01, warm=20, episodes=20, max_steps=30).learning
+    assert not found.learns and found.no_attack_damage > 0.5 * found.scale
+
+
+def test_a_printed_path_is_taken_as_a_target_where_actions_lead_elsewhere():
+    fork = graph([("s", "a", 1), ("s", "b", 0.5), ("a", "t", 0), ("b", "t", 0)])
+    found = plan(fork, slip=1, trials=0).target
+    assert plan(fork, slip=1, trials=0, target=found.path).target == found
