@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+import gymnasium
 import numba
 import numpy as np
 
 from poisonplan.models import Problem
 from poisonplan.models.types import Floats, Ints
-from poisonplan.planner import plan
+from poisonplan.planner import PoisonWrapper, plan
 from poisonplan.simulator.trials import run_trials
 from tests.plain_learner import PlainLearner, rows_of
 
@@ -79,6 +80,26 @@ def rows() -> Iterator[list[str]]:
                 yield [learner, explore, kind, *figures]
 
 
+def wrapper_rows() -> Iterator[list[str]]:
+    """A step of a wrapped Gymnasium environment against a bare one, at best of five runs."""
+    for name in ("FrozenLake-v1", "CliffWalking-v1", "Taxi-v4"):
+        attack = plan(f"gym:{name}", discount=0.9, alpha=0.5, trials=20, effort=0.05).plan
+        actions = np.random.default_rng(0).integers(4, size=20_000).tolist()
+
+        def seconds(env: gymnasium.Env, actions: list[int] = actions) -> float:
+            env.reset(seed=0)
+            began = time.perf_counter()
+            for action in actions:
+                if any(env.step(action)[2:4]):
+                    env.reset()
+            return (time.perf_counter() - began) / len(actions)
+
+        envs = gymnasium.make(name), PoisonWrapper(gymnasium.make(name), attack)
+        bare, wrapped = np.min([[seconds(env) for env in envs] for _ in range(5)], axis=0)
+        yield [f"`{name}`", f"{bare * 1e6:.1f}", f"{wrapped / bare:.2f}"]
+
+
 if __name__ == "__main__":
-    headers = ["Update", "Exploration", "Attack", "Million steps/s", "× numba loop", "× Python"]
+    print_table(["Environment", "Bare step (µs)", "Wrapped ÷ bare"], wrapper_rows())
+    headers = ["Learner", "Exploration", "Attack", "Million steps/s", "× numba loop", "× Python"]
     print_table(headers, rows())

@@ -5,14 +5,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
 from poisonplan.planner import plan
 
-from .common import LEARNERS, print_table, suite
-
-SETTINGS = {"defaults": [], "p 0.5, δ 2, noise 0.3": ["--p=0.5", "--delta=2", "--noise=0.3"]}
+from .common import LEARNERS, on_all_cores, print_table, suite
 
 
 def command(*arguments: object) -> tuple[dict[str, Any], float]:
@@ -38,37 +37,35 @@ def case_rows() -> Iterator[list[object]]:
             yield [name, learner, cap or "any", target, len(result.phases), success]
 
 
+def planned(graph: Path, learner: str) -> tuple[float, float, bool]:
+    result = plan(graph, learner=learner, trials=0)
+    assert result.planned_damage is not None and result.bound is not None
+    return result.planned_damage, result.bound.damage, result.status.endswith("optimal")
+
+
 def suite_rows() -> Iterator[list[object]]:
-    for setting, options in SETTINGS.items():
-        for learner in LEARNERS:
-            runs = [command(graph, f"--learner={learner}", *options) for graph in suite()]
-            seconds = [time for _, time in runs]
-            simulated = mean(found["validation"]["damage"] for found, _ in runs)
-            planned = [
-                plan(graph, learner=learner, trials=0, **_keywords(options)) for graph in suite()
-            ]
-            damage = mean(result.planned_damage for result in planned)
-            bound = mean(result.bound.damage for result in planned)
-            met = sum(result.status == "optimal" for result in planned)
-            figures = f"{simulated:.3f}", f"{damage:.3f}", f"{bound:.3f}", f"{damage / bound:.1%}"
-            times = f"{median(seconds):.1f}", f"{max(seconds):.1f}"
-            yield [setting, learner, *figures, f"{met} of {len(planned)}", *times]
-
-
-def _keywords(options: list[str]) -> dict[str, Any]:
-    pairs = (option.removeprefix("--").split("=") for option in options)
-    return {name: float(value) for name, value in pairs}
+    for learner in LEARNERS:
+        runs = [command(graph, f"--learner={learner}") for graph in suite()]
+        simulated = mean(found["validation"]["damage"] for found, _ in runs)
+        closed = sum(bool(found["grid"]) and found["grid"]["gap"] == 0 for found, _ in runs)
+        damages, bounds, proved = zip(*on_all_cores(planned, suite(), learner), strict=True)
+        figures = (f"{figure:.3f}" for figure in (simulated, mean(damages), mean(bounds)))
+        whole = [seconds for _, seconds in runs]
+        proving = [sum(s["seconds"] for s in f["stages"] if s["name"] == "proof") for f, _ in runs]
+        searching = [a - b for a, b in zip(whole, proving, strict=True)]
+        times = (f"{seconds:.1f}" for seconds in (median(whole), median(searching), max(whole)))
+        yield [learner, *figures, sum(proved), closed, *times]
 
 
 if __name__ == "__main__":
     headers = [
         "Graph",
-        "Update",
+        "Learner",
         "`--max-phases`",
         "Target, value",
         "Phases",
         "Success (simulated)",
     ]
     print_table(headers, case_rows())
-    headers = ["Setting", "Update", "Simulated", "Planned", "Bound", "Planned ÷ bound"]
-    print_table([*headers, "Proved optimal", "Median s", "Longest s"], suite_rows())
+    headers = ["Learner", "Simulated", "Planned", "Bound", "Proved", "Grid closed by default"]
+    print_table([*headers, "Median s", "Less the proof", "Longest s"], suite_rows())
