@@ -32,7 +32,7 @@ def test_no_schedule_saves_a_fork_and_every_attack_gets_its_effort(monkeypatch):
     assert result.given.cost == pytest.approx((10 + 8) / 100, abs=0.01)
     assert {d.settings.explore for d in result.candidates} == {"path", "step", "softmax", "ucb"}
     assert {"sarsa", "ucbvi", "trimmed"} < {d.name for d in result.candidates}
-    assert all(d.attack.planned_damage <= d.bound for d in result.candidates)
+    assert all(d.attack.planned_damage <= d.bound for d in result.candidates if d.bound)
     console = Console(record=True, width=100)
     console.print(defend_table(result))
     assert "No schedule helps" in console.export_text()

@@ -9,7 +9,7 @@ from ....models.types import Route
 from ....solvers.bounds.tightest import quick_bound
 from ....solvers.first_order.ascent import Ascent
 from ...request import Request
-from ..candidates import Candidate, certify
+from ..candidates import Candidate, certify, confirm
 from ..findings import Findings
 from ..retiming import retimed
 from ..tuning import Tuner
@@ -47,6 +47,12 @@ def search_sequences(request: Request, findings: Findings) -> None:
         search.run(request.clock.part(1 / (len(searches) - done)))
     for ascent in (ascent for target in wanted for ascent in searches[0].best(target)):
         findings.nearest = findings.nearest or ascent.phases
+    if not request.by_lp:  # A first plan, for a search that is interrupted or runs out of time.
+        held = (
+            t for t in _targets(request, searches[0]) if searches[0].margin(t, drops=False) > _SLACK
+        )
+        first = (confirm(request, searches[0].best(t, drop=False)[0].fit) for t in held)
+        findings.add(next(filter(None, first), None))
 
 
 def _holds(problem: Problem) -> list[int]:
