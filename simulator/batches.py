@@ -3,12 +3,13 @@
 import signal
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable
-from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, wait
 from contextlib import closing
+from functools import cache
 from typing import TypeVar
 
 import cloudpickle
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import ProcessPoolExecutor
 from numba.core import config
 
 from ..models.clock import Clock, OutOfTime
@@ -17,7 +18,7 @@ from ..models.types import Flags
 _T = TypeVar("_T")
 _QUEUED = 256
 """Batches that wait at one time: enough for any machine's cores."""
-_START_SECONDS = 2.0
+_START_SECONDS, _IDLE_SECONDS = 2.0, 60.0
 _SECONDS_HERE: dict[Hashable, float] = defaultdict(float)
 """For each user's code, the time that it has run in this process."""
 _POLL_SECONDS = 0.02
@@ -96,14 +97,22 @@ def in_processes(
             if not stays():
                 break
     if done < len(items) and not (done and clock.expired()):
-        pool = get_reusable_executor(
-            cores, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-        )
+        pool = _processes(cores)
         try:
             yield from _in_order(pool, apart, items[done:], clock, 2 * cores, bool(done))
-        except (OutOfTime, KeyboardInterrupt):
+        except (OutOfTime, KeyboardInterrupt, BrokenExecutor):
+            _processes.cache_clear()
             pool.shutdown(wait=False, kill_workers=True)
             raise
+
+
+@cache
+def _processes(cores: int) -> ProcessPoolExecutor:
+    """A pool of our own, since joblib cannot share its reusable one."""
+    quiet = signal.SIGINT, signal.SIG_IGN
+    return ProcessPoolExecutor(
+        cores, timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=quiet
+    )
 
 
 def _travels(work: object) -> bool:
