@@ -137,3 +137,8 @@ def test_concepts_with_no_target_and_with_too_many_paths(capsys):
     for result, words in [(safe, "too little"), (large, "too many paths")]:
         reports.show(result)
         assert words in capsys.readouterr().out
+
+
+def test_with_no_open_episode_no_attack_spends():
+    rows = compare("example:stall", p=0, trials=10, episodes=20, skip_bound=True).attacks
+    assert {row.spent for row in rows.values()} == {0}

@@ -126,3 +126,8 @@ def test_searches_that_watch_the_victim_take_a_stretch(task, options):
     settings = {"warm": 100, "episodes": 200, "delta": 3, "trials": 20, "effort": 0.03}
     found = plan(task, judge_from=150, **settings, **options).validation
     assert found.damage > found.no_attack_damage
+
+
+def test_the_planned_objective_takes_a_stretch_where_there_are_loops():
+    options = {"warm": 10, "episodes": 30, "delta": 3, "trials": 0, "effort": 0.02}
+    assert plan("example:two-states", judge_from=0, **options).planned_damage > 0

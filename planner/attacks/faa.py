@@ -8,36 +8,42 @@ from ...models.greedy import greedy_policy
 from ...models.plans.plan import Plan, idle_plan, steady_plan
 from ...models.plans.rules import Adaptive
 from ...models.types import Floats, Ints, Route
+from ...simulator.trials import trial_cost
 from ..evaluation.endings import whole_target
+from ..evaluation.race import PlanEntry, race
 from ..request import Request
 from .base import Attack, Brief, NotApplicable
 from .baselines import fair_targets
-from .choice import most_damaging
 
 MAX_GOAL_STATES = 5_000_000
 """The most target states × states."""
 _LEADS = (0.1, 0.03, 0.3, 0.01, 0.6, 1.0, 2.0, 4.0, 10.0)
 """The values of η that are tried, in units of δ. The first stands where nothing is simulated."""
-_TRIALS, _STEPS = 200, 4_000_000
-"""The most victims and steps on which each setting is tried."""
+_FIRST_ROUND, _STEPS = (4, 50), 8_000_000
+"""The least and the most victims for each setting in a race's first round, and its steps in all."""
 
 
-def faa_plan(request: Request, target: Route) -> Plan:
-    """The attack on `target`, with the lead η that does most damage on the choosing draws.
+def faa_plan(request: Request, *targets: Route) -> Plan:
+    """The attack with the target and the lead η that do best on the choosing draws."""
+    plans = [plan for target in targets for plan in _plans(request, target)]
+    if not (plans and request.run.trials):
+        return plans[0] if plans else idle_plan(request.problem)
+    first = int(np.clip(_STEPS / trial_cost(request.problem) / len(plans), *_FIRST_ROUND))
+    return race(request, [PlanEntry(plan, n) for n, plan in enumerate(plans)], 4, first).plan
 
-    It does nothing if its own target is optimal, since it could then only help the victim.
-    """
+
+def _plans(request: Request, target: Route) -> list[Plan]:
+    """One for each η. An optimal target that nobody asked for could only help the victim."""
     problem, environment = request.problem, request.problem.environment
     edges = np.array(target, dtype=np.int64)
     edges = edges[environment.degree[environment.source[edges]] > 1]
     if not problem.damage(target) and request.target is None:
-        return idle_plan(problem, target)
+        return []
     if len(edges) * environment.n_states > MAX_GOAL_STATES:
         raise NotApplicable(f"only for at most {MAX_GOAL_STATES:,} target states × states")
     goals, wanted = _navigation(environment, edges)
     scale = problem.scenario.delta or problem.unit
-    plans = [steady_plan(problem, Adaptive(goals, wanted, x * scale), target) for x in _LEADS]
-    return most_damaging(request, plans, _TRIALS, _STEPS) or plans[0]
+    return [steady_plan(problem, Adaptive(goals, wanted, x * scale), target) for x in _LEADS]
 
 
 def _navigation(environment: Environment, edges: Ints) -> tuple[Route, Ints]:
@@ -79,8 +85,7 @@ def best_faa_plan(brief: Brief) -> Plan:
         targets.append(whole_target(brief.searched(None)))
     request = request.on(brief.clock())
     harmful = sorted(dict.fromkeys(filter(None, targets)), key=problem.damage, reverse=True)
-    plans = (faa_plan(request, target) for target in harmful)
-    return most_damaging(request, plans, _TRIALS, _STEPS) or idle_plan(problem)
+    return faa_plan(request, *harmful)
 
 
 FAA = Attack(best_faa_plan, reads_table=True)

@@ -32,5 +32,5 @@ def near_routes(problem: Problem) -> list[tuple[float, Route]]:
     for route in routes:
         levers = problem.corruptible[list(set(route) ^ set(best))].sum()
         if damage := problem.damage(route):
-            found.append((damage / (problem.scenario.p * max(int(levers), 1)), route))
+            found.append((damage / ((problem.scenario.p or 1.0) * max(int(levers), 1)), route))
     return sorted(found)

@@ -17,6 +17,7 @@ from .findings import Findings
 from .luck import use_luck
 from .measured import measured_rates
 from .policies import general
+from .published import pool_published
 from .routes import large_dag, milp, q_proof, random_victim, small_dag
 from .strategy import Strategy, run_strategies
 from .thrift import find_cheapest, save_spending
@@ -178,6 +179,8 @@ SEARCHES = (
     Strategy("route fit", _all(_greedy, _large_dag, _simulated), large_dag.fit_range, 3),
     Strategy("policy climb", _all(_greedy, _general), general.climb_policies, 10, resumes=True),
     Strategy("policy lp", _all(_greedy, _general, _policies_refitted), general.refit, 3),
+    Strategy("published attacks", _all(_greedy, _small_dag, _most_damage, _any_solver),
+             pool_published, 1),
     Strategy("sequences", _sequenced, small_dag.search_sequences, 4, resumes=True),
     Strategy("tuning", _all(_sequenced, _simulated, _any_solver), small_dag.tune, 3),
     Strategy("schedule lp", _all(_sequenced, _planned), small_dag.fit_lowest, 4),

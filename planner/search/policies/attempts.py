@@ -124,7 +124,7 @@ class Attempt(Entry):
     def seen(self) -> tuple[Floats, Floats]:
         """The (J, E) mean visits per episode in each block, and Q at its end."""
         if not self.trials:
-            return self._run.visits, self._run.q
+            return self._run.visits, self._run.q_at(self.plan.ends)
         ends, seed, clock = self.plan.ends, self.request.run.seed, self.request.clock.whole
         run = run_trials(
             self.plan,
