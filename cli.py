@@ -170,12 +170,14 @@ def plan(
     """Find the most damaging plan, bound it, and validate it in simulation."""
     if out and plot and out.resolve() == plot.resolve():
         raise InputError("--out and --plot name one file; give each its own.")
-    _report(
-        lambda say: planner.plan(env, target=target, out=out, progress=say, **options),
-        json,
-        plot,
-        details,
-    )
+
+    def work(say: Callable[[str], None]) -> Any:
+        from .planner.commands.warm_up import compiling_ahead  # It loads numba.
+
+        with compiling_ahead(simulates=options.get("trials") != 0):
+            return planner.plan(env, target=target, out=out, progress=say, **options)
+
+    _report(work, json, plot, details)
 
 
 @command(SimulateCall, defaults=False)

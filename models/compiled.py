@@ -37,6 +37,12 @@ def kernel(function: _Function) -> _Function:
         return cast(_Function, numba.njit(**_FLAGS)(function))
 
 
+def awaits_cache(function: Any) -> bool:
+    """Whether a kernel has a cache, and is not in it yet."""
+    folder, name = function.stats.cache_path, function.py_func.__qualname__
+    return folder is not None and not any(Path(folder).glob(f"*{name}*"))
+
+
 def inline(function: _Function) -> _Function:
     """Compile a small or hot function that only kernels call."""
     return _inner(function, forceinline=True)
