@@ -32,15 +32,21 @@ def batch_size(steps: float, count: int) -> int:
 
 
 def in_batches(
-    work: Callable[[int], _T], items: range, halt: Flags, clock: Clock, threads: int | None = None
+    work: Callable[[int], _T],
+    items: range,
+    halt: Flags,
+    clock: Clock,
+    threads: int | None = None,
+    optional: bool = False,
 ) -> Generator[_T, None, None]:
-    """Map `work` over `items`, in order, until the clock ends. The first item gets its grace.
+    """Map `work` over `items`, in order, until the clock ends. Unless the work is `optional`, the
+    first item may go on until the whole time limit is overdue.
 
     The (1,) flag `halt` is set at the end, and tells the work still under way to give up.
     """
     pool = ThreadPoolExecutor(threads or getattr(config, "NUMBA_NUM_THREADS", 1))
     try:
-        yield from _in_order(pool, work, items, clock, _QUEUED)
+        yield from _in_order(pool, work, items, clock, _QUEUED, optional)
     finally:
         halt[0] = True
         pool.shutdown(wait=False, cancel_futures=True)

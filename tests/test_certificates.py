@@ -112,3 +112,9 @@ def test_a_certificate_that_says_nothing_says_so(capsys):
         reports.show(result)
         assert "nothing is certified" in capsys.readouterr().out
     assert plan(FORK, delta=0.1, trials=0).certified.useful
+
+
+def test_a_certificate_that_cannot_be_afforded_leaves_the_search_its_time():
+    found = plan("example:stall", learner="average", warm=10**7, episodes=0, trials=0)
+    assert (found.certified.draws, found.certified.useful) == (0, False)
+    assert found.planned_damage == 2.25

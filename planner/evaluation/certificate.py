@@ -30,6 +30,8 @@ TOLERATED = 0.05
 """The share of victims that a safe δ may leave off the optimum."""
 _PILOT = 12
 """If so many draws all allow the worst policy, more of them would hardly show anything."""
+_OVERDRAFT = 10
+"""Where even those would take so many times the work, none is made."""
 _MOST_DRAWS, _LEAST_DRAWS = 1000, 60
 """With fewer than 59 draws, no δ could be certified as safe."""
 _USEFUL = 0.98
@@ -58,7 +60,8 @@ def certify_damage(problem: Problem, seed: int, clock: Clock, work: float) -> Ce
     if not has_worst_policy(problem):
         return Certificate(None, False, 0)
     worst, damages = most_damage(problem), list[float]()
-    found = _damages(problem, np.arange(_MOST_DRAWS), seed, clock)
+    affordable = _PILOT * sizes.STEP_WORK * draw_cost(problem) <= _OVERDRAFT * work
+    found = _damages(problem, np.arange(_MOST_DRAWS * affordable), seed, clock)
     with suppress(OutOfTime), closing(found):
         for damage, cost in found:
             damages.append(damage)

@@ -79,6 +79,8 @@ def greedy_sets(
     def batch(begin: int) -> Enclosed:
         return enclosed(problem, threat, draws[begin : begin + size])
 
-    with closing(in_batches(batch, range(0, len(draws), size), threat.halt, clock)) as batches:
+    with closing(
+        in_batches(batch, range(0, len(draws), size), threat.halt, clock, optional=True)
+    ) as batches:
         for found in batches:
             yield from zip(found.greedy, found.work.tolist(), strict=True)
