@@ -43,10 +43,10 @@ def validate(
     attacked = run_trials(
         plan, run.trials, run.seed, stream=REPORTING, victim=victim, clock=clock.part(0.45)
     )
-    idle = idle_plan(victim, plan.target)
-    clean = run_trials(
-        idle, len(attacked.damage), run.seed, stream=REPORTING, clock=clock.part(0.55)
-    )
+    clean, idle = attacked, idle_plan(victim, plan.target)
+    if plan.steers or plan.rules != idle.rules:
+        count = len(attacked.damage)
+        clean = run_trials(idle, count, run.seed, stream=REPORTING, clock=clock.part(0.55))
     others = replace(run, trials=max(len(attacked.damage) // 4, min(len(attacked.damage), 20)))
     return Validation(
         tidy(attacked.damage.mean()),
