@@ -45,6 +45,13 @@ def choose(
     return None
 
 
+def choose_admissible(
+    request: Request, candidates: Sequence[Candidate], rounds: int = _ROUNDS
+) -> Candidate | None:
+    """`choose`, among those of the kind that was asked for."""
+    return choose(request, [c for c in candidates if admissible(request, c)], rounds)
+
+
 def first_look(request: Request, candidate: Candidate) -> float:
     """A candidate's gain in a race's first round or, where that is the judge, in its replay."""
     if request.goal.simulated:

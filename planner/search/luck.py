@@ -23,7 +23,7 @@ from ..evaluation.race import PlanEntry, first_round, race
 from ..evaluation.rates import needs_rates
 from ..request import Request
 from .candidates import Candidate, entered
-from .choice import admissible, choose, first_look
+from .choice import choose_admissible, first_look
 from .evolution import block_lengths, can_evolve, evolve, priority_plan
 from .feedback import Pricing, priced
 from .findings import Findings
@@ -48,7 +48,7 @@ class Start(PlanEntry):
 
 
 def use_luck(request: Request, findings: Findings) -> None:
-    known = choose(request, [c for c in findings.candidates if admissible(request, c)], 2)
+    known = choose_admissible(request, findings.candidates, 2)
     bar = 0.0 if known is None else first_look(request, known)
     if not (starts := first_plans(request, bar)):
         return
@@ -63,20 +63,10 @@ def use_luck(request: Request, findings: Findings) -> None:
         return
     plans = [best.plan, *steered(request, starts)]
     findings.add(*(_candidate(request, plan) for plan in plans))
-    if gain > 0:
-        findings.add(*(_candidate(request, plan) for plan in evolved(request, best)))
-
-
-def evolved(request: Request, start: Start) -> list[Plan]:
-    """The plan that evolution makes of a start, if the work pays for that."""
-    problem, work, target = (
-        request.problem,
-        sizes.EVOLUTION_WORK * request.effort,
-        start.plan.target,
-    )
-    if not can_evolve(problem, work):
-        return []
-    return [priority_plan(problem, evolve(request, start.priorities, target, Work(work)), target)]
+    work, target = sizes.EVOLUTION_WORK * request.effort, best.plan.target
+    if gain > 0 and can_evolve(request.problem, work):
+        evolved = evolve(request, best.priorities, target, Work(work))
+        findings.add(_candidate(request, priority_plan(request.problem, evolved, target)))
 
 
 def first_plans(request: Request, bar: float = 0.0) -> list[Start]:

@@ -12,7 +12,7 @@ from ...solvers.programs.edge_selection import selects_edges
 from ..evaluation.rates import needs_rates
 from ..request import Request
 from .adaptation import adapt, pool_baselines
-from .choice import admissible, choose
+from .choice import choose_admissible
 from .findings import Findings
 from .luck import use_luck
 from .measured import measured_rates
@@ -153,8 +153,7 @@ def _bound(request: Request, findings: Findings) -> None:
 
 
 def _race(request: Request, findings: Findings) -> None:
-    pool = [candidate for candidate in findings.candidates if admissible(request, candidate)]
-    findings.chosen = choose(request, pool)
+    findings.chosen = choose_admissible(request, findings.candidates)
 
 
 def _measured_rates(request: Request, findings: Findings) -> None:

@@ -13,7 +13,7 @@ from ...solvers.programs.schedule_lp import cheapest_fit
 from ..attacks.baselines import penalty_plan
 from ..request import Request
 from .candidates import Candidate, confirm, entered
-from .choice import admissible, choose, first_look, is_reliable
+from .choice import admissible, choose_admissible, first_look, is_reliable
 from .findings import Findings
 
 _MARGIN_STEPS, _SCALE_STEPS = 7, 6
@@ -26,7 +26,7 @@ _AMPLE = 0.5
 
 def save_spending(request: Request, findings: Findings) -> None:
     """Where the best plan has margin to spare, offer plans for its target that spend less."""
-    best = choose(request, [c for c in findings.candidates if admissible(request, c)], 2)
+    best = choose_admissible(request, findings.candidates, 2)
     if (
         best is None
         or best.source == "none"
