@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 from hypothesis import strategies as st
 
 from poisonplan.models import Transition, build_environment
+from poisonplan.models.plans.rules import PathTable, StepShares
 
 ROOT = Path(__file__).parents[1]
 SUITE = ROOT / "benchmarks" / "data" / "suite"
@@ -29,6 +31,15 @@ def random_edges(seed, states=6, density=0.5):
 
 
 small_graphs = st.builds(random_edges, st.integers(0, 10**6), st.integers(3, 6)).map(graph)
+
+
+def rule_with_signs(problem, signs, draw):
+    """Spend all that there is in these directions, shared out at random where paths are seen."""
+    if not problem.sees_paths:
+        return StepShares(np.array([signs, signs]))
+    steps = problem.paths.steps
+    shifts = np.append(signs, 0.0)[steps] * draw.random(steps.shape) ** 6
+    return PathTable(shifts / np.maximum(np.abs(shifts).sum(axis=1, keepdims=True), 1e-99))
 
 
 def cli(*arguments, cwd=None):

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import LARGE, SUITE, cli, cli_json, graph, random_edges, small_graphs
+from support import LARGE, SUITE, cli, cli_json, graph, random_edges, rule_with_signs, small_graphs
 
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.clock import Clock
 from poisonplan.models.meanfield.replay import replay
 from poisonplan.models.plans.plan import Block, Plan, steady_plan
-from poisonplan.models.plans.rules import IDLE, PathTable, StepShares
+from poisonplan.models.plans.rules import IDLE
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import bound, plan
 from poisonplan.solvers.backend import Backend
@@ -59,11 +59,7 @@ def random_attack(problem, draw):
     blocks = []
     for length in np.diff(cuts).tolist():
         signs = draw.choice([-1.0, 0.0, 1.0], environment.n_edges) * problem.corruptible
-        rule = StepShares(np.array([signs, signs]))
-        if problem.sees_paths:
-            steps = problem.paths.steps
-            shifts = np.append(signs, 0.0)[steps] * draw.random(steps.shape) ** 6
-            rule = PathTable(shifts / np.maximum(np.abs(shifts).sum(axis=1, keepdims=True), 1e-99))
+        rule = rule_with_signs(problem, signs, draw)
         blocks.append(Block(length, rule, rule))
     return Plan(problem, problem.optimal_route, (), tuple(blocks))
 

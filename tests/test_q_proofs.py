@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from support import SUITE, cli, graph, random_edges
+from support import SUITE, cli, graph, random_edges, rule_with_signs
 
 from poisonplan.models.clock import Clock, Work
 from poisonplan.models.errors import NoPlanError, SolverError
@@ -14,7 +14,6 @@ from poisonplan.models.meanfield.course import Course, Stretch
 from poisonplan.models.meanfield.grid import blind_episodes, make_grid
 from poisonplan.models.meanfield.replay import replay
 from poisonplan.models.plans.plan import Block, Phase, Plan
-from poisonplan.models.plans.rules import PathTable, StepShares
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import bound, compare, plan
 from poisonplan.solvers.backend import Backend, Status
@@ -57,11 +56,7 @@ def random_plan(problem, draw):
     blocks, length = [], problem.scenario.length
     for episodes in np.diff([0, draw.integers(1, length), length]).tolist():
         signs = draw.choice([-1.0, 1.0], problem.environment.n_edges) * problem.corruptible
-        rule = StepShares(np.array([signs, signs]))
-        if problem.sees_paths:
-            steps = problem.paths.steps
-            shifts = np.append(signs, 0.0)[steps] * draw.random(steps.shape) ** 6
-            rule = PathTable(shifts / np.maximum(np.abs(shifts).sum(axis=1, keepdims=True), 1e-99))
+        rule = rule_with_signs(problem, signs, draw)
         blocks.append(Block(episodes, rule, rule))
     return Plan(problem, problem.optimal_route, (), tuple(blocks))
 
