@@ -11,6 +11,8 @@ import numpy as np
 from numba.extending import is_jitted
 
 from .environment import Environment
+from .jit.pipeline import KernelCompiler, PartCompiler, without_literals
+from .jit.shared import shared
 from .types import Floats, Indices
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -25,16 +27,21 @@ _FLAGS: dict[str, Any] = {
 }
 _FIXED_POINT_WORK = 30_000_000
 """Sweeps × outcomes: a few tenths of a second, in which nothing looks at the clock."""
-_INNER_FLAGS: dict[str, Any] = {**_FLAGS, "no_cpython_wrapper": True}
+_INNER_FLAGS: dict[str, Any] = {
+    **_FLAGS,
+    "no_cpython_wrapper": True,
+    "pipeline_class": PartCompiler,
+}
+_KERNEL_FLAGS: dict[str, Any] = {**_FLAGS, "pipeline_class": KernelCompiler}
 
 
 def kernel(function: _Function) -> _Function:
     """Compile, on first use, a function that Python calls."""
     _stamp(function)
     try:
-        return cast(_Function, numba.njit(cache=True, **_FLAGS)(function))
+        return cast(_Function, numba.njit(cache=True, **_KERNEL_FLAGS)(function))
     except RuntimeError:  # No folder can hold the cache, as in a read-only install.
-        return cast(_Function, numba.njit(**_FLAGS)(function))
+        return cast(_Function, numba.njit(**_KERNEL_FLAGS)(function))
 
 
 def awaits_cache(function: Any) -> bool:
@@ -61,7 +68,7 @@ def splice(function: _Function) -> _Function:
 
 def _inner(function: _Function, **flags: Any) -> _Function:
     _stamp(function)
-    return cast(_Function, numba.njit(**_INNER_FLAGS, **flags)(function))
+    return cast(_Function, without_literals(numba.njit(**_INNER_FLAGS, **flags)(function)))
 
 
 def _stamp(function: Callable[..., Any]) -> None:
@@ -77,15 +84,17 @@ def _stamp(function: Callable[..., Any]) -> None:
     }
     named = (function.__globals__.get(name) for name in function.__code__.co_names)
     constants = [value for value in named if isinstance(value, int | float)]
-    text = _digest(function.__code__.co_filename) + "".join(sorted(callees)) + repr(constants)
+    files = function.__code__.co_filename, *sorted(Path(__file__).parent.glob("jit/*.py"))
+    text = "".join([*map(_digest, files), *sorted(callees), repr(constants)])
     function.__qualname__ += "_" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 @cache
-def _digest(filename: str) -> str:
+def _digest(filename: str | Path) -> str:
     return hashlib.sha256(Path(filename).read_bytes()).hexdigest()
 
 
+@shared
 class Graph(NamedTuple):
     """An `Environment`'s arrays. State S stands for the end, so value arrays hold S + 1 entries.
 

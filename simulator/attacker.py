@@ -49,7 +49,9 @@ class Attacker:
         self._route = lru_cache(4096)(lambda edges: indices(check_route(self._environment, edges)))
         order = np.zeros(1, dtype=np.int64)
         self._order = order.data
-        self._shifts = _served(self._script, self._memory, order) if self.stepwise else iter(())
+        # A generator cannot keep a shared tuple. Without their feedback, these two are copied.
+        parts = self._script._replace(controller=None), self._memory._replace(shadow=None)
+        self._shifts = _served(*parts, order) if self.stepwise else iter(())
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in _UNPICKLED}

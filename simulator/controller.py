@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.compiled import Graph, indices, inline, plain, routine
+from ..models.jit.shared import shared
 from ..models.learners.base import NO_UPDATE, Update
 from ..models.meanfield.dynamics import (
     Adjoint,
@@ -30,6 +31,7 @@ _NO_FEEDBACK = Feedback(
 )
 
 
+@shared
 class Controller(NamedTuple):
     """A plan's `Feedback` and fences, which are active for `episodes`.
 
@@ -58,6 +60,7 @@ class Controller(NamedTuple):
     factor: Floats
 
 
+@shared
 class Shadow(NamedTuple):
     """The attacker's copy of the table, its (E,) prices, the (1,) episode `due` for new ones,
     and room for the forecast."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..models.compiled import Graph, indices, inline, plain, routine, span
 from ..models.environment import Environment
+from ..models.jit.shared import shared
 from ..models.learners.base import NO_UPDATE, Update
 from ..models.paths import Paths
 from ..models.problem import Problem
@@ -19,6 +20,7 @@ PATH, STEP, SOFTMAX, UCB = range(4)
 _EXPLORATIONS = {"path": PATH, "step": STEP, "softmax": SOFTMAX, "ucb": UCB}
 
 
+@shared
 class VictimRules(NamedTuple):
     """A victim's settings. A random choice draws one of the state's edges evenly, and keeps it with
     the (E,) chance `kept` or else takes its `alias`."""

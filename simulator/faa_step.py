@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models.compiled import Graph, inline, kernel, span
+from ..models.jit.shared import shared
 from ..models.learners.base import Update
 from ..models.plans.plan import Plan
 from ..models.plans.rules import Adaptive
@@ -13,6 +14,7 @@ from ..models.types import Ints
 from .learning import Table, step_size, surprise
 
 
+@shared
 class FaaGoals(NamedTuple):
     """An `Adaptive` rule's fields. `edges` is empty for every other plan."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..models.compiled import Graph, ahead, inline, plain, routine, span
 from ..models.environment import Environment
+from ..models.jit.shared import shared
 from ..models.learners.base import Update
 from ..models.types import Floats, Ints
 
@@ -14,6 +15,7 @@ _TIE = 1e-13
 """Estimates within this relative distance differ only by rounding, and tie."""
 
 
+@shared
 class Table(NamedTuple):
     """(E,) counts, estimates and action values, and (S + 1,) values of the states.
 

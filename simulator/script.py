@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..models.compiled import indices
+from ..models.jit.shared import shared
 from ..models.plans import rules
 from ..models.plans.plan import Plan
 from ..models.types import Flags, Floats, Indices, Ints
@@ -31,6 +32,7 @@ EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PUSH = range(6)
 """The entries of `Memory.place`."""
 
 
+@shared
 class Script(NamedTuple):
     """(J, 2) `kind` and `slot` locate each block's exploit and explore rule among those of a kind.
 
@@ -62,6 +64,7 @@ class Script(NamedTuple):
     controller: Controller
 
 
+@shared
 class Memory(NamedTuple):
     """Where the attacker is, the (1,) budget `left` to the episode and what the run has `spent`,
     the (L,) `room` under the run's limits, its own draws, and its copy of the table."""

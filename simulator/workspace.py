@@ -6,6 +6,7 @@ import numpy as np
 
 from ..models.compiled import Graph, graph_of
 from ..models.errors import InputError
+from ..models.jit.shared import shared
 from ..models.plans.plan import Plan
 from ..models.problem import Problem
 from ..models.types import Flags, Floats, Indices, Ints
@@ -19,6 +20,7 @@ EARNED, OFF_TARGET, SPENT = range(3)
 STEP_COUNT = 2
 
 
+@shared
 class Setup(NamedTuple):
     """What all trials share. The last of the (C,) `checkpoints` is the end of training.
 
@@ -40,6 +42,7 @@ class Setup(NamedTuple):
     by_path: bool
 
 
+@shared
 class Workspace(NamedTuple):
     """One thread's working arrays.
 
@@ -65,6 +68,7 @@ class Workspace(NamedTuple):
     fault: Floats
 
 
+@shared
 class TrialRecord(NamedTuple):
     """The results of T trials. `visits`, `estimate` and `q` are (C, E) sums over the trials.
 

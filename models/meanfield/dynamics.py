@@ -14,10 +14,12 @@ import numpy as np
 
 from ..compiled import Graph, ahead, inline, kernel, plain, routine, send, span
 from ..environment import Environment
+from ..jit.shared import shared
 from ..learners.base import Update
 from ..types import Floats, Indices
 
 
+@shared
 class Trajectory(NamedTuple):
     """A run over J blocks. Row j holds the state before block j, and row J the final one.
 
@@ -42,6 +44,7 @@ def new_trajectory(environment: Environment, blocks: int) -> Trajectory:
     return Trajectory(count, estimate, q, keep, gain, blend, value, best)
 
 
+@shared
 class Adjoint(NamedTuple):
     """A goal's derivatives by a `Trajectory`'s arrays, and by one visit's shift in each block."""
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ...models.compiled import Graph, inline, plain, routine, span
 from ...models.environment import Environment
+from ...models.jit.shared import shared
 from ...models.learners.base import Update
 from ...models.types import Floats, Ints
 from ..learning import Table, new_table, replan
@@ -23,6 +24,7 @@ _MOST_TRIED = 8 * MAX_CASES
 """The most paths of one box that are looked at."""
 
 
+@shared
 class Cases(NamedTuple):
     """Room for two generations of (2·MAX_CASES, 6, E) `boxes` and their `pinned` edges.
 
@@ -194,7 +196,8 @@ def _file(
 @inline
 def _join_all(cases: Cases, first: int, count: int) -> None:
     into = cases.boxes[first]
-    for box in cases.boxes[first + 1 : first + count]:
+    for case in range(first + 1, first + count):
+        box = cases.boxes[case]
         for row in range(0, 6, 2):
             for edge in range(box.shape[1]):
                 into[row, edge] = min(into[row, edge], box[row, edge])

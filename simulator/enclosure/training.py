@@ -7,6 +7,7 @@ import numpy as np
 
 from ...models.compiled import Graph, inline, kernel, plain, routine, span, splice
 from ...models.environment import Environment
+from ...models.jit.shared import shared
 from ...models.types import Flags, Floats, Ints
 from ..draws import Generator, derive, mix, uniform
 from ..exploration import (
@@ -38,6 +39,7 @@ from .boxes import (
 from .luck import EPISODE_LUCK, PATH_LUCK, edge_place, gumbel, open_stream, state_place
 
 
+@shared
 class Threat(NamedTuple):
     """What all draws share. (E,) `reach` is the most that one reward can move, and `halt` is as in
     the simulator. Where the step limit `truncates`, an episode is followed step by step. The
@@ -54,6 +56,7 @@ class Threat(NamedTuple):
     halt: Flags
 
 
+@shared
 class Scratch(NamedTuple):
     """(E,) flags of the edges that may be `chosen`, (2, E) ranges of their `scores`, and (S,) flags
     of the states that are `waiting` to be visited."""
@@ -100,7 +103,7 @@ def enclose(
         key, first, count, followed = mix(derive(threat.key, draws[row])), plain(0), plain(1), True
         _forget(cases)
         moment = 0
-        for episode in range(threat.judged[-1] + 1):
+        for episode in range(threat.judged[len(threat.judged) - 1] + 1):
             if threat.halt[0]:
                 return False
             if followed and (episode >= victim.warm or episode == threat.judged[moment]):

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ...models.compiled import Graph, ahead, inline, kernel, plain, send
+from ...models.jit.shared import shared
 from ...models.learners.base import Update
 from ...models.meanfield.dynamics import Adjoint, Trajectory, backpropagate, clear, forecast
 from ...models.types import Floats, Indices, Ints
@@ -14,6 +15,7 @@ _STRONGEST = 4.0
 """The most force on a lead near a switch, where all other leads together have 1."""
 
 
+@shared
 class AscentTask(NamedTuple):
     """A grid as arrays. The budget's `form` decides the shape of `chances` and of the spending:
     (J, 1, K) and (J, K, depth) for paths, and (J, 2, E) for each stream of a flow."""
@@ -35,6 +37,7 @@ class AscentTask(NamedTuple):
     shortest_last: float
 
 
+@shared
 class AscentState(NamedTuple):
     lengths: Floats
     shifts: Floats
@@ -72,7 +75,9 @@ def climb(
         rate, left = 1.5 / (step + 3.0), 1.0 - step / steps
         heat = 0.12 * left**2
         if task.form == LISTS:
-            heat = max(0.12 * left, 8.0 * rate) + 12.0 * rate * (task.phase[-1] > 0)
+            heat = max(0.12 * left, 8.0 * rate) + 12.0 * rate * (
+                task.phase[len(task.phase) - 1] > 0
+            )
         forecast(graph, update, task.visits, state.shifts, state.lengths, state.trajectory, first)
         score = _soft_minimum(task, state, unit * (softness + heat))
         if step < steps:

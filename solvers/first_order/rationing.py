@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.compiled import inline, routine
+from ...models.jit.shared import shared
 from ...models.problem import Problem
 from ...models.types import Floats
 
@@ -19,6 +20,7 @@ _PACE = 0.35
 """The most by which its logarithm moves in one step."""
 
 
+@shared
 class Rations(NamedTuple):
     """A budget's (L, E) `weights` and (L,) `caps`, and their (L,) `multipliers`."""
 

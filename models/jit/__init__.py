@@ -1,0 +1,1 @@
+"""What makes numba compile the kernels quickly."""

@@ -1,0 +1,76 @@
+"""Optimise each kernel once, as a whole. This is the one place that leans on numba's internals.
+
+Left alone, numba optimises every function, and turns it into machine code, together with all that
+it calls. A function five calls down is then built six times.
+"""
+
+import gc
+from types import SimpleNamespace
+from typing import Any
+
+from llvmlite import binding as llvm
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.types import unliteral
+
+
+class _Unoptimised(JITCodeLibrary):
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._final_module.data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class _PartLibrary(_Unoptimised):
+    """Code that is only ever linked into a kernel."""
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _KernelLibrary(_Unoptimised):
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvm.Linkage.linkonce_odr:
+                function.linkage = llvm.Linkage.internal
+        # The loops are over a path's few steps, so longer versions of them would only cost time.
+        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class PartCompiler(Compiler):
+    """For a function that only kernels call."""
+
+    library: Any = _PartLibrary
+
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = self.library(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        collects = gc.isenabled()
+        gc.disable()  # Compiling makes millions of objects, and nearly all of them stay.
+        try:
+            return super().compile_extra(func)
+        finally:
+            if collects:
+                gc.enable()
+
+
+def without_literals(dispatcher: Any) -> Any:
+    """Compile a function once for each type of argument, and not again for each constant."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
+    return dispatcher
+
+
+class KernelCompiler(PartCompiler):
+    """For a function that Python calls."""
+
+    library = _KernelLibrary
