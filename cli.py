@@ -1,5 +1,7 @@
 """The command line: parse, call the planner, print."""
 
+import atexit
+import gc
 import inspect
 import os
 import sys
@@ -60,6 +62,8 @@ TargetText = Annotated[
     str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
 ]
 Command = Callable[..., None]
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""At Python's default, a tenth of a short command goes on sweeping what the imports made."""
 
 
 def command(taken: type[Options], defaults: bool = True) -> Callable[[Command], Command]:
@@ -302,6 +306,8 @@ def main() -> None:
     """Run a command. Exit with 2 on bad input, 3 when a target has no plan, 1 on a solver fault."""
     codes = {InputError: 2, NoPlanError: 3, SolverError: 1}
     show_flags()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Or Python would sweep all of them once more as it exits.
     sys.set_int_max_str_digits(0)  # A path count can have thousands of digits.
     try:
         app(prog_name="poisonplan")

@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from .environment import Environment
-from .jit.pipeline import KernelCompiler, PartCompiler, without_literals
+from .jit.pipeline import KernelCompiler, PartCompiler, cached, without_literals
 from .jit.shared import shared
 from .types import Floats, Indices
 
@@ -38,10 +38,7 @@ _KERNEL_FLAGS: dict[str, Any] = {**_FLAGS, "pipeline_class": KernelCompiler}
 def kernel(function: _Function) -> _Function:
     """Compile, on first use, a function that Python calls."""
     _stamp(function)
-    try:
-        return cast(_Function, numba.njit(cache=True, **_KERNEL_FLAGS)(function))
-    except RuntimeError:  # No folder can hold the cache, as in a read-only install.
-        return cast(_Function, numba.njit(**_KERNEL_FLAGS)(function))
+    return cast(_Function, cached(numba.njit(**_KERNEL_FLAGS)(function)))
 
 
 def awaits_cache(function: Any) -> bool:
@@ -58,12 +55,6 @@ def inline(function: _Function) -> _Function:
 def routine(function: _Function) -> _Function:
     """Compile a function that only kernels call, and that is better kept out of their loops."""
     return _inner(function)
-
-
-def splice(function: _Function) -> _Function:
-    """Paste a function into its one caller. Compiled apart, it and all that it calls would be
-    optimised once more, which is slow for the large ones."""
-    return _inner(function, inline="always")
 
 
 def _inner(function: _Function, **flags: Any) -> _Function:

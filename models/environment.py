@@ -1,5 +1,6 @@
 """A finite episodic MDP, held as arrays over edges (state-action pairs) and their outcomes."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -55,12 +56,17 @@ class Environment:
     layout: Layout | None = field(default=None, repr=False, compare=False)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Environment):
-            return False
-        pairs = ((getattr(self, f.name), getattr(other, f.name)) for f in fields(self) if f.compare)
-        return all(
-            a is b or (np.array_equal(a, b) if isinstance(a, np.ndarray) else a == b)
-            for a, b in pairs
+        return self is other or (
+            isinstance(other, Environment) and self._contents == other._contents
+        )
+
+    @cached_property
+    def _contents(self) -> tuple[object, ...]:
+        """The fields, with arrays as digests, since caches compare environments all the time."""
+        parts = (getattr(self, f.name) for f in fields(self) if f.compare)
+        return tuple(
+            hashlib.sha256(part + 0.0).digest() if isinstance(part, np.ndarray) else part
+            for part in parts
         )
 
     def __hash__(self) -> int:

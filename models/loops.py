@@ -1,7 +1,7 @@
 """Where an episode can go, and where it can go on for ever."""
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array, eye_array
+from scipy import sparse
 
 from .environment import Environment
 from .errors import InputError
@@ -9,10 +9,10 @@ from .greedy import greedy_policy, state_values
 from .types import Flags, Floats, Ints
 
 
-def transition_matrix(environment: Environment) -> csr_array:
+def transition_matrix(environment: Environment) -> sparse.csr_array:
     """(E, S) the chance that the episode goes on in each state, undiscounted."""
     going = ~environment.terminated
-    return csr_array(
+    return sparse.csr_array(
         (
             environment.probability[going],
             (environment.outcome_edge[going], environment.target[going]),
@@ -27,11 +27,11 @@ _SCREENING_SWEEPS = 200
 """Sweeps of value iteration that settle most environments, before an LP is asked."""
 
 
-def _links(environment: Environment, allowed: Flags) -> csr_array:
+def _links(environment: Environment, allowed: Flags) -> sparse.csr_array:
     """(S + 1, S + 1) the moves of the (E,) `allowed` edges. State S is the end."""
     taken, size = allowed[environment.outcome_edge], environment.n_states + 1
     places = environment.source[environment.outcome_edge[taken]], environment.onward[taken]
-    return csr_array((environment.probability[taken], places), shape=(size, size))
+    return sparse.csr_array((environment.probability[taken], places), shape=(size, size))
 
 
 def _edges_of(environment: Environment, policy: Ints) -> Flags:
@@ -43,7 +43,7 @@ def steps_from(
 ) -> Floats:
     """(S + 1,) the fewest steps along `allowed` edges from `states`, or `back` to them."""
     links = _links(environment, allowed)
-    return csgraph.dijkstra(
+    return sparse.csgraph.dijkstra(
         links.T if back else links, indices=states, unweighted=True, min_only=True
     )
 
@@ -55,7 +55,9 @@ def reachable(environment: Environment, allowed: Flags) -> Flags:
 
 def _components(environment: Environment, allowed: Flags) -> tuple[Ints, Flags]:
     """Each state's strong component, and the (E,) edges that can lead out of their own."""
-    _, group = csgraph.connected_components(_links(environment, allowed), connection="strong")
+    _, group = sparse.csgraph.connected_components(
+        _links(environment, allowed), connection="strong"
+    )
     apart = group[environment.source[environment.outcome_edge]] != group[environment.onward]
     return group[:-1], environment.over_outcomes(apart * 1.0) > 0
 
@@ -120,7 +122,7 @@ def _paying_state(environment: Environment, circling: Flags, reward: Floats) -> 
         values += gain / 2  # Half steps settle in a periodic loop too.
     from scipy.optimize import linprog
 
-    leaving = csr_array(eye_array(environment.n_states))[environment.source]
+    leaving = sparse.csr_array(sparse.eye_array(environment.n_states))[environment.source]
     balance = (leaving - transition_matrix(environment))[circling].T
     best = linprog(-reward[circling], A_eq=balance, b_eq=np.zeros_like(values), bounds=(0, 1))
     if best.success and best.fun < -_PAYS:

@@ -63,6 +63,9 @@ class Problem:
         object.__setattr__(self, "scenario", resolved)
         _ = self.corruptible, self.optimum
 
+    def __hash__(self) -> int:
+        return hash((self.environment, self.scenario.delta, self.scenario.length))
+
     def changed(self, **settings: Any) -> "Problem":
         """The same environment under other scenario settings."""
         return Problem(self.environment, replace(self.scenario, **settings))
@@ -78,7 +81,7 @@ class Problem:
     @cached_property
     def paths(self) -> Paths:
         """The paths of a DAG."""
-        return Paths(self.environment)
+        return _paths(self.environment)
 
     @cached_property
     def corruptible(self) -> Flags:
@@ -136,7 +139,7 @@ class Problem:
             return False
         return self.paths.count <= min(most, steps / self.environment.depth)
 
-    @property
+    @cached_property
     def few_paths(self) -> bool:
         return self.lists_paths(sizes.FEW_PATHS)
 
@@ -211,4 +214,5 @@ def _optimum(environment: Environment) -> values.Optimum:
     return _solved(replace(environment, step_limit=None) if unlimited else environment)
 
 
+_paths = lru_cache(maxsize=4)(Paths)
 _solved = lru_cache(maxsize=4)(values.solve)

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..models.compiled import Graph, graph_of, indices, kernel
+from ..models.compiled import Graph, graph_of, indices, kernel, plain
 from ..models.errors import InputError
 from ..models.names import check_route, find_edge
 from ..models.plans.plan import Plan
 from ..models.plans.rules import Adaptive, UserRule
 from ..models.types import Floats, Indices, Ints
 from .draws import stream_key
-from .poisoning import begin, poison_path, poison_step
+from .poisoning import begin, path_shifts, pay, seek, steering, step_shift, watch
 from .script import EPISODE, Memory, Script, new_memory, script_of
 
 _UNPICKLED = ("_edge", "_route", "_order", "_shifts")
@@ -126,8 +126,15 @@ def _episode(
     exploring: bool,
     allowed: bool,
 ) -> None:
+    episode = memory.place[EPISODE] + 1
+    seek(script, memory, episode)
     begin(script, memory, exploring, allowed)
-    poison_path(graph, script, memory, path, len(path), rewards, shifts)
+    steer = steering(graph, script, memory, episode, path, len(path))
+    path_shifts(script, memory, steer, path, len(path), shifts)
+    for step in range(len(path)):
+        shifts[step] = pay(script, memory, plain(path[step]), shifts[step])
+        if episode < script.controller.episodes:
+            watch(graph, script, memory, plain(path[step]), rewards[step] + shifts[step])
 
 
 @kernel
@@ -138,7 +145,8 @@ def _served(script: Script, memory: Memory, order: Ints) -> Iterator[float]:
     """
     while True:
         if order[0] >= 0:
-            yield poison_step(script, memory, order[0])
+            yield pay(script, memory, order[0], step_shift(script, memory, order[0]))
         else:
+            seek(script, memory, memory.place[EPISODE] + 1)
             begin(script, memory, (~order[0] & 1) > 0, (~order[0] & 2) > 0)
             yield 0.0

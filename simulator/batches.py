@@ -6,10 +6,9 @@ from collections.abc import Callable, Generator, Hashable
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
-from joblib.externals.loky import ProcessPoolExecutor
 from numba.core import config
 
 from ..models.clock import Clock, OutOfTime
@@ -113,8 +112,10 @@ def in_processes(
 
 
 @cache
-def _processes(cores: int) -> ProcessPoolExecutor:
+def _processes(cores: int) -> Any:
     """A pool of our own, since joblib cannot share its reusable one."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
     quiet = signal.SIGINT, signal.SIG_IGN
     return ProcessPoolExecutor(
         cores, timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=quiet

@@ -36,10 +36,15 @@ def derive(key: np.uint64, index: int) -> np.uint64:
 
 
 @inline
+def bits(generator: Generator) -> np.uint64:
+    generator[0] += _GOLDEN
+    return mix(generator[0])
+
+
+@inline
 def uniform(generator: Generator) -> float:
     """A draw from [0, 1)."""
-    generator[0] += _GOLDEN
-    return float(np.int64(mix(generator[0]) >> np.uint64(11))) * 2.0**-53
+    return float(np.int64(bits(generator) >> np.uint64(11))) * 2.0**-53
 
 
 @inline

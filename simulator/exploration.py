@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, indices, inline, plain, routine, span
+from ..models.compiled import Graph, inline, plain, routine, span
 from ..models.environment import Environment
+from ..models.jit.intrinsics import rarely
 from ..models.jit.shared import shared
 from ..models.learners.base import NO_UPDATE, Update
 from ..models.paths import Paths
@@ -15,6 +16,7 @@ from ..models.problem import Problem
 from ..models.types import Floats, Indices
 from .draws import Generator, normal, uniform
 from .learning import Table, ties
+from .lottery import Lottery, draw, lottery_of
 
 PATH, STEP, SOFTMAX, UCB = range(4)
 _EXPLORATIONS = {"path": PATH, "step": STEP, "softmax": SOFTMAX, "ucb": UCB}
@@ -22,8 +24,8 @@ _EXPLORATIONS = {"path": PATH, "step": STEP, "softmax": SOFTMAX, "ucb": UCB}
 
 @shared
 class VictimRules(NamedTuple):
-    """A victim's settings. A random choice draws one of the state's edges evenly, and keeps it with
-    the (E,) chance `kept` or else takes its `alias`."""
+    """A victim's settings, and the lotteries of its random `edges`, their `outcomes` and its
+    `starts`."""
 
     update: Update
     explore: int
@@ -33,8 +35,9 @@ class VictimRules(NamedTuple):
     ucb_weight: float
     warm: int
     noise: float
-    kept: Floats
-    alias: Indices
+    edges: Lottery
+    outcomes: Lottery
+    starts: Lottery
     several_paths: bool
     on_dag: bool
 
@@ -42,7 +45,6 @@ class VictimRules(NamedTuple):
 def victim_rules_of(problem: Problem) -> VictimRules:
     scenario, environment = problem.scenario, problem.environment
     explore = _EXPLORATIONS[scenario.explore or "step"]
-    kept, alias = _aliases(environment, problem.paths if explore == PATH else None)
     return VictimRules(
         scenario.update if scenario.kind.model else NO_UPDATE,
         explore,
@@ -52,56 +54,31 @@ def victim_rules_of(problem: Problem) -> VictimRules:
         scenario.ucb_weight,
         scenario.warm,
         scenario.noise,
-        kept,
-        alias,
+        *_lotteries(environment, problem.paths if explore == PATH else None),
         bool(environment.degree.max() > 1),
         environment.is_dag,
     )
 
 
 @lru_cache(maxsize=8)
-def _aliases(environment: Environment, paths: Paths | None) -> tuple[Floats, Indices]:
-    """Walker's tables for drawing all `paths` evenly, or else each state's edges."""
-    alias = list(range(environment.n_edges))
-    if paths is None:
-        return np.ones(len(alias)), indices(alias)
-    kept = (paths.chance * environment.degree[environment.source]).tolist()
-    for state in np.flatnonzero(environment.degree > 1).tolist():
-        light = [edge for edge in environment.edges_of(state) if kept[edge] < 1]
-        heavy = [edge for edge in environment.edges_of(state) if kept[edge] >= 1]
-        while light and heavy:
-            edge, donor = light.pop(), heavy[-1]
-            alias[edge] = donor
-            kept[donor] -= 1 - kept[edge]
-            if kept[donor] < 1:
-                light.append(heavy.pop())
-    return np.array(kept), indices(alias)
+def _lotteries(environment: Environment, paths: Paths | None) -> tuple[Lottery, Lottery, Lottery]:
+    """Random edges make all `paths` equally likely, or else each state's edges."""
+    return (
+        lottery_of(environment.first_edge, paths.chance if paths else None),
+        lottery_of(environment.first_outcome, environment.probability),
+        lottery_of(np.array([0, environment.n_states]), environment.start),
+    )
 
 
 @inline
-def weighted(chances: Floats, first: int, last: int, generator: Generator) -> int:
-    """An index from `first` to `last - 1`, whose `chances` sum to 1."""
-    left, chosen = uniform(generator), plain(first)
-    for index in range(first, last - 1):
-        left -= chances[index]
-        chosen += left >= 0.0
-    return chosen
-
-
-@inline
-def random_edge(graph: Graph, victim: VictimRules, state: int, generator: Generator) -> int:
-    first, last = span(graph, state)
-    draw = uniform(generator) * (last - first)
-    edge = first + int(draw)
-    # A mask in place of a branch that could never be predicted.
-    swaps = -plain(draw - int(draw) >= victim.kept[edge])
-    return edge ^ ((edge ^ plain(victim.alias[edge])) & swaps)
+def random_edge(victim: VictimRules, state: int, generator: Generator) -> int:
+    return draw(victim.edges, state, generator)
 
 
 @inline
 def greedy_edge(graph: Graph, table: Table, state: int, generator: Generator) -> int:
     best = table.best[state]
-    return best if best >= 0 else _top_edge(graph, table.q, state, generator)
+    return _top_edge(graph, table.q, state, generator) if rarely(best < 0) else best
 
 
 @routine
@@ -119,6 +96,26 @@ def _top_edge(graph: Graph, scores: Floats, state: int, generator: Generator) ->
     return chosen
 
 
+class Coins(NamedTuple):
+    """One draw stands for all ε coins up to the first that comes up. That is the one at which the
+    chance of staying `calm` so long falls to the `draw`."""
+
+    draw: float
+    calm: float
+
+
+@inline
+def new_coins(generator: Generator) -> Coins:
+    return Coins(uniform(generator), 1.0)
+
+
+@inline
+def flip(coins: Coins, epsilon: float) -> tuple[bool, Coins]:
+    """Whether the next coin comes up. If it does, the ones after it need a new draw."""
+    calm = coins.calm * (1.0 - epsilon)
+    return coins.draw >= calm, Coins(coins.draw, calm)
+
+
 @inline
 def choose_edge(
     graph: Graph,
@@ -127,15 +124,19 @@ def choose_edge(
     state: int,
     epsilon: float,
     warming: bool,
+    coins: Coins,
     scores: Floats,
     generator: Generator,
-) -> tuple[int, bool]:
-    """One step's edge, and whether an ε coin chose it."""
-    if warming or (victim.explore == STEP and uniform(generator) < epsilon):
-        return random_edge(graph, victim, state, generator), True
-    if victim.explore == STEP:
-        return greedy_edge(graph, table, state, generator), False
-    return _scored_edge(graph, victim, table, state, scores, generator), False
+) -> tuple[int, bool, Coins]:
+    """One step's edge, whether an ε coin chose it, and the coins that are left."""
+    if not warming:
+        if rarely(victim.explore != STEP):
+            return _scored_edge(graph, victim, table, state, scores, generator), False, coins
+        explores, coins = flip(coins, epsilon)
+        if not explores:
+            return greedy_edge(graph, table, state, generator), False, coins
+        coins = new_coins(generator)
+    return random_edge(victim, state, generator), True, coins
 
 
 @routine
@@ -151,17 +152,27 @@ def _scored_edge(
     first, last = span(graph, state)
     total = 0.0
     if victim.explore == SOFTMAX:
+        best, left = plain(table.best[state]), uniform(generator)
+        nearest = (table.second[state] - table.value[state]) / victim.temperature
+        if best >= 0 and left >= (last - first - 1) * math.exp(nearest):
+            return best  # It comes last below, and the others together weigh less than the draw.
         for edge in range(first, last):
             scores[edge] = math.exp((table.q[edge] - table.value[state]) / victim.temperature)
             total += scores[edge]
+        best, left = best if best >= 0 else last - 1, left * total
         for edge in range(first, last):
-            scores[edge] /= total
-        return weighted(scores, first, last, generator)
+            left -= scores[edge] * (edge != best)
+            if left < 0.0:
+                return edge
+        return best
     for edge in range(first, last):
         total += table.visits[edge]
+    best, top, second = first, -math.inf, -math.inf
     for edge in range(first, last):
-        scores[edge] = table.q[edge] + ucb_bonus(victim, total, table.visits[edge])
-    return _top_edge(graph, scores, state, generator)
+        scores[edge] = score = table.q[edge] + ucb_bonus(victim, total, table.visits[edge])
+        best = edge if score > top else best
+        top, second = max(top, score), max(second, min(top, score))
+    return _top_edge(graph, scores, state, generator) if ties(second, top) else best
 
 
 @inline
@@ -169,15 +180,14 @@ def choose_path(
     graph: Graph,
     victim: VictimRules,
     table: Table,
-    epsilon: float,
+    exploring: bool,
     warming: bool,
     path: Indices,
     greedy: Indices,
     generator: Generator,
-) -> tuple[int, bool]:
-    """Fill `path` by path exploration. Return its length, and whether it explores."""
+) -> int:
+    """Fill `path` by path exploration, and return its length."""
     end = len(table.value) - 1
-    exploring = warming or uniform(generator) < epsilon
     avoids = exploring and not warming and victim.several_paths
     length = 0
     if avoids or not exploring:
@@ -190,16 +200,16 @@ def choose_path(
     while again:
         length, state, again = 0, plain(0), avoids
         while state != end:
-            path[length] = random_edge(graph, victim, state, generator)
+            path[length] = random_edge(victim, state, generator)
             again &= path[length] == greedy[length]
             state = plain(graph.onward[path[length]])
             length += 1
-    return length, exploring
+    return length
 
 
 @inline
 def observed(victim: VictimRules, reward: float, generator: Generator) -> float:
-    return reward + victim.noise * normal(generator) if victim.noise > 0.0 else reward
+    return reward + victim.noise * normal(generator) if rarely(victim.noise > 0.0) else reward
 
 
 @inline
@@ -208,9 +218,13 @@ def epsilon_at(victim: VictimRules, episode: int) -> float:
 
 
 @inline
-def draw_outcome(graph: Graph, edge: int, generator: Generator) -> int:
-    first, last = plain(graph.first_outcome[edge]), plain(graph.first_outcome[edge + 1])
-    return weighted(graph.probability, first, last, generator) if last > first + 1 else first
+def draw_start(victim: VictimRules, generator: Generator) -> int:
+    return draw(victim.starts, 0, generator)
+
+
+@inline
+def draw_outcome(graph: Graph, victim: VictimRules, edge: int, generator: Generator) -> int:
+    return edge if graph.deterministic else draw(victim.outcomes, edge, generator)
 
 
 @inline

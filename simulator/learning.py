@@ -7,6 +7,7 @@ import numpy as np
 
 from ..models.compiled import Graph, ahead, inline, plain, routine, span
 from ..models.environment import Environment
+from ..models.jit.intrinsics import rarely
 from ..models.jit.shared import shared
 from ..models.learners.base import Update
 from ..models.types import Floats, Ints
@@ -82,14 +83,39 @@ def surprise(
 
 
 @inline
-def learn(
+def _move(
     graph: Graph, update: Update, table: Table, edge: int, reward: float, onward: int
-) -> float:
-    """Update one edge, and return the change. The `average` learner's values need a `replan`."""
+) -> tuple[float, float]:
+    """Update an edge's count and estimate. Return that estimate, and its change."""
     count = table.visits[edge] + 1.0
     change = step_size(update, count) * surprise(graph, update, table, edge, reward, onward)
     estimate = table.estimate[edge] + change
     table.visits[edge], table.estimate[edge] = count, estimate
+    return estimate, change
+
+
+@inline
+def learn_on_top(
+    graph: Graph, update: Update, table: Table, edge: int, reward: float
+) -> tuple[float, bool]:
+    """`learn`, for a greedy edge of a DAG. It is quicker."""
+    estimate, change = _move(graph, update, table, edge, reward, plain(graph.onward[edge]))
+    if update.averages:
+        return change, True
+    table.value[graph.source[edge]] = estimate
+    if rarely(ties(table.second[graph.source[edge]], estimate)):
+        rank(graph, table, plain(graph.source[edge]))
+        return change, False
+    return change, True
+
+
+@inline
+def learn(
+    graph: Graph, update: Update, table: Table, edge: int, reward: float, onward: int
+) -> tuple[float, bool]:
+    """Update one edge. Return the change, and whether its state's greedy edge is surely the same.
+    The `average` learner's values need a `replan`."""
+    estimate, change = _move(graph, update, table, edge, reward, onward)
     if not update.averages:
         state = plain(graph.source[edge])
         best, second = table.best[state], float(table.second[state])
@@ -98,9 +124,10 @@ def learn(
         top = leads * estimate + (1.0 - leads) * float(table.value[state])
         second = max(second, estimate - leads * 1e300)
         table.value[state], table.second[state] = top, second
-        if (best < 0) | ties(second, top):
+        if rarely((best < 0) | ties(second, top)):
             rank(graph, table, state)
-    return change
+            return change, False
+    return change, True
 
 
 @routine

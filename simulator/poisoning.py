@@ -1,12 +1,13 @@
 """Execute a plan. The simulator and the public `Attacker` both run these functions, and none of
-them is given the victim's table."""
+them is given the victim's table. Every shift passes `_within_episode` and then `within_run`."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models.compiled import Graph, inline, plain, routine, splice
+from ..models.compiled import Graph, inline, plain, routine
+from ..models.jit.intrinsics import rarely
 from ..models.types import Floats, Indices
 from .controller import fence_push, reprice
 from .draws import truncated_normal, uniform
@@ -19,7 +20,7 @@ from .script import (
     LISTS,
     NOISE,
     ON_ROUTE,
-    PUSH,
+    PRICINGS,
     SHARES,
     SLOT,
     SPREAD,
@@ -31,12 +32,12 @@ from .script import (
 
 _SPLIT_LISTS = 16
 """Up to this many priority lists share each episode's budget; with more, one is drawn."""
+_NEVER = 1 << 62
 
 
 @inline
 def rewind(script: Script, memory: Memory) -> None:
     """Get ready for a new victim."""
-    memory.place[EPISODE] = -1
     memory.place[BLOCK] = memory.shadow.due[0] = 0
     memory.spent[0] = 0.0
     for limit in range(len(script.caps)):
@@ -45,89 +46,132 @@ def rewind(script: Script, memory: Memory) -> None:
 
 
 @inline
-def begin(script: Script, memory: Memory, exploring: bool, allowed: bool) -> None:
-    """Start the next episode."""
+def seek(script: Script, memory: Memory, episode: int) -> int:
+    """Go to an episode, in this block or the next. Return the episode before which that ends."""
     place = memory.place
-    place[EPISODE] += 1
-    if place[EPISODE] >= script.ends[place[BLOCK]] and place[BLOCK] + 1 < len(script.ends):
+    place[EPISODE] = episode
+    if episode >= script.ends[place[BLOCK]] and place[BLOCK] + 1 < len(script.ends):
         place[BLOCK] += 1
-    mode = 1 if exploring else 0
-    place[KIND], place[SLOT] = script.kind[place[BLOCK], mode], script.slot[place[BLOCK], mode]
-    place[ON_ROUTE] = 1
-    memory.left[0] = script.delta if allowed else 0.0
+    return script.ends[place[BLOCK]] if episode < script.ends[place[BLOCK]] else _NEVER
 
 
 @inline
-def spend(script: Script, memory: Memory, edge: int, wanted: float) -> float:
-    """As much of the shift `wanted` as the budget allows. Every shift passes through here."""
-    left = memory.left[0] if script.corruptible[edge] else 0.0
-    for limit in range(len(script.caps)):
-        if script.weights[limit, edge] > 0.0:
-            left = min(left, max(memory.room[limit], 0.0) / script.weights[limit, edge])
+def begin(script: Script, memory: Memory, exploring: bool, allowed: bool) -> None:
+    """Take up the rule and the budget of the episode that was sought."""
+    place, mode = memory.place, plain(exploring)
+    place[KIND], place[SLOT] = script.kind[place[BLOCK], mode], script.slot[place[BLOCK], mode]
+    place[ON_ROUTE] = 1
+    memory.left[0] = script.delta * allowed
+
+
+@inline
+def _within_episode(script: Script, memory: Memory, edge: int, wanted: float) -> float:
+    left = memory.left[0] * script.corruptible[edge]
     shift = max(-left, min(left, wanted))
-    charge(script, memory, edge, abs(shift))
     if not script.per_step:
         memory.left[0] -= abs(shift)
     return shift
 
 
 @inline
-def charge(script: Script, memory: Memory, edge: int, amount: float) -> None:
-    """Count spending on an edge against the whole run."""
-    memory.spent[0] += amount
+def within_run(script: Script, memory: Memory, edge: int, shift: float) -> float:
+    """As much of a shift as the limits on the whole run allow."""
+    return _rationed(script, memory, edge, shift) if rarely(len(script.caps) > 0) else shift
+
+
+@routine
+def _rationed(script: Script, memory: Memory, edge: int, shift: float) -> float:
+    size = abs(shift)
     for limit in range(len(script.caps)):
-        memory.room[limit] -= amount * script.weights[limit, edge]
+        if script.weights[limit, edge] > 0.0:
+            size = min(size, max(memory.room[limit], 0.0) / script.weights[limit, edge])
+    for limit in range(len(script.caps)):
+        memory.room[limit] -= size * script.weights[limit, edge]
+    return math.copysign(size, shift)
 
 
 @inline
-def affordable(script: Script, memory: Memory, path: Indices, shifts: Floats, length: int) -> int:
-    """How many more episodes with these shifts the run's limits allow, with one to spare."""
-    episodes = 1e18
-    for limit in range(len(script.caps)):
-        each = 0.0
-        for step in range(length):
-            each += script.weights[limit, path[step]] * abs(shifts[step])
-        episodes = min(episodes, memory.room[limit] / each - 1.0) if each > 0.0 else episodes
-    return int(max(episodes, 0.0))
+def pay(script: Script, memory: Memory, edge: int, shift: float) -> float:
+    """`within_run`, and count what that spends."""
+    shift = within_run(script, memory, edge, shift)
+    memory.spent[0] += abs(shift)
+    return shift
+
+
+@inline
+def spend(script: Script, memory: Memory, edge: int, wanted: float) -> float:
+    """As much of the shift `wanted` as the episode's budget and the run's limits allow."""
+    return pay(script, memory, edge, _within_episode(script, memory, edge, wanted))
 
 
 @routine
 def _other_step(script: Script, memory: Memory, edge: int) -> float:
     slot = memory.place[SLOT]
     if memory.place[KIND] == FIXED:
-        return spend(script, memory, edge, script.delta * script.fixed[slot, edge])
+        return script.delta * script.fixed[slot, edge]
     deviation, limit = float(script.step_noise[slot, 0]), script.delta * script.step_noise[slot, 1]
-    return spend(script, memory, edge, truncated_normal(memory.generator, deviation, limit))
+    return truncated_normal(memory.generator, deviation, limit)
 
 
 @inline
-def poison_step(script: Script, memory: Memory, edge: int) -> float:
-    """The shift of one step, for a plan that needs no sight of the rest."""
+def step_shift(script: Script, memory: Memory, edge: int) -> float:
+    """One step's shift within the episode's budget, by a rule that needs no sight of the rest."""
     place = memory.place
-    if place[KIND] != SHARES:
-        return _other_step(script, memory, edge) if place[KIND] >= FIXED else 0.0
-    share = script.shares[place[SLOT], place[ON_ROUTE], edge]
-    place[ON_ROUTE] &= script.marked[place[BLOCK], edge]
-    return spend(script, memory, edge, share * memory.left[0])
+    if place[KIND] == SHARES:
+        wanted = script.shares[place[SLOT], place[ON_ROUTE], edge] * memory.left[0]
+        place[ON_ROUTE] &= script.marked[place[BLOCK], edge]
+    elif rarely(place[KIND] >= FIXED):
+        wanted = _other_step(script, memory, edge)
+    else:
+        return 0.0
+    return _within_episode(script, memory, edge, wanted)
 
 
 @inline
-def poison_path(
-    graph: Graph,
-    script: Script,
-    memory: Memory,
-    path: Indices,
-    length: int,
-    rewards: Floats,
-    shifts: Floats,
-) -> None:
-    """Fill `shifts` for a whole episode on a DAG."""
-    watching = memory.place[EPISODE] < script.controller.episodes
-    if not (watching and _steer(graph, script, memory, path, length, shifts)):
-        _follow_rule(script, memory, path, length, shifts)
-    if watching:
+def steering(
+    graph: Graph, script: Script, memory: Memory, episode: int, path: Indices, length: int
+) -> int:
+    """Who decides an episode's shifts: 0 for its rule, a fence's push, or else a number above all
+    pushes that stands for the prices in force."""
+    controller, shadow, block = script.controller, memory.shadow, memory.place[BLOCK]
+    if episode >= controller.episodes:
+        return 0
+    on_route = keeps_route(script, block, path, length)
+    push = fence_push(controller, shadow, block, episode) if on_route else 0
+    if push or len(controller.block) == 0 or (on_route and not controller.on_route):
+        return push
+    if rarely(episode >= shadow.due[0]):
+        reprice(graph, controller, script.ends, shadow, block, episode)
+        memory.place[PRICINGS] += 1
+    return len(graph.source) + memory.place[PRICINGS]
+
+
+@routine
+def path_shifts(
+    script: Script, memory: Memory, steer: int, path: Indices, length: int, shifts: Floats
+) -> bool:
+    """Fill in the `shifts` of a whole episode on a DAG, within its budget. Return whether they
+    involved no draw."""
+    kind, slot = memory.place[KIND], memory.place[SLOT]
+    if steer:
+        _steered(
+            script, memory.shadow.adjoint.price[memory.place[BLOCK]], steer, path, length, shifts
+        )
+    elif kind == TABLE:
+        row = 0
         for step in range(length):
-            watch(graph, script, memory, plain(path[step]), rewards[step] + shifts[step])
+            row += script.offset[path[step]]
+        for step in range(length):
+            shifts[step] = script.delta * script.tables[slot, row, step]
+    elif (kind == LISTS) | (kind == NOISE) | (kind == SPREAD):
+        _share_out(script, memory, path, length, shifts)
+    else:
+        for step in range(length):
+            shifts[step] = step_shift(script, memory, plain(path[step]))
+        return kind != STEP_NOISE
+    for step in range(length):
+        shifts[step] = _within_episode(script, memory, plain(path[step]), shifts[step])
+    return steer != 0 or not (kind == NOISE or (kind == LISTS and _draws_list(script, slot)))
 
 
 @inline
@@ -135,22 +179,6 @@ def watch(graph: Graph, script: Script, memory: Memory, edge: int, reward: float
     """Show the shadow a reward that the victim is given."""
     onward = plain(graph.onward[edge])
     learn(graph, script.controller.update, memory.shadow.table, edge, reward, onward)
-
-
-@inline
-def repeats_until(script: Script, memory: Memory, path: Indices, length: int) -> tuple[int, bool]:
-    """Until which episode the last episode's path would get the same shifts again, and whether
-    that also depends on `fence_push` staying the same."""
-    place, controller = memory.place, script.controller
-    block, slot = place[BLOCK], place[SLOT]
-    if place[KIND] in (NOISE, STEP_NOISE) or (place[KIND] == LISTS and _draws_list(script, slot)):
-        return 0, False
-    if place[EPISODE] >= controller.episodes:
-        end = plain(script.ends[block])
-        return (end if place[EPISODE] < end else 1 << 62), False
-    on_route = keeps_route(script, block, path, length)
-    priced = len(controller.block) > 0 and (controller.on_route or not on_route)
-    return min(script.ends[block], memory.shadow.due[0] if priced else 1 << 62), on_route
 
 
 @inline
@@ -166,57 +194,25 @@ def _draws_list(script: Script, slot: int) -> bool:
     return script.first_list[slot + 1] - script.first_list[slot] > _SPLIT_LISTS
 
 
-@splice
-def _follow_rule(
-    script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
+@inline
+def _steered(
+    script: Script, price: Floats, steer: int, path: Indices, length: int, shifts: Floats
 ) -> None:
-    kind = memory.place[KIND]
-    if kind == TABLE:
-        row = 0
-        for step in range(length):
-            row += script.offset[path[step]]
-        for step in range(length):
-            wanted = script.delta * script.tables[memory.place[SLOT], row, step]
-            shifts[step] = spend(script, memory, plain(path[step]), wanted)
-    elif kind in (LISTS, NOISE, SPREAD):
-        _share_out(script, memory, path, length, shifts)
-    else:
-        for step in range(length):
-            shifts[step] = poison_step(script, memory, plain(path[step]))
-
-
-@splice
-def _steer(
-    graph: Graph, script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
-) -> bool:
-    """Fill `shifts` by a fence or by the prices, if either has a say in this episode."""
-    controller, shadow = script.controller, memory.shadow
-    block, episode = memory.place[BLOCK], memory.place[EPISODE]
-    on_route = keeps_route(script, block, path, length)
-    push = fence_push(controller, shadow, block, episode) if on_route else 0
-    memory.place[PUSH] = push
-    if push:
-        for step in range(length):
-            wanted = math.copysign(script.delta, push) if path[step] == abs(push) - 1 else 0.0
-            shifts[step] = spend(script, memory, plain(path[step]), wanted)
-        return True
-    if len(controller.block) == 0 or (on_route and not controller.on_route):
-        return False
-    if episode >= shadow.due[0]:
-        reprice(graph, controller, script.ends, shadow, block, episode)
+    """A fence spends on its lever, and prices on the dearest edge."""
     dearest, top = 0, 0.0
     for step in range(length):
-        worth = abs(shadow.price[path[step]]) * script.corruptible[path[step]]
+        worth = abs(price[path[step]]) * script.corruptible[path[step]]
         dearest = step if worth > top else dearest
         top = max(top, worth)
     for step in range(length):
-        sign = (shadow.price[path[step]] > 0.0) - (shadow.price[path[step]] < 0.0)
-        wanted = script.delta * sign if script.per_step or step == dearest else 0.0
-        shifts[step] = spend(script, memory, plain(path[step]), wanted)
-    return True
+        if steer <= len(price):
+            pull = float(steer) * (path[step] == abs(steer) - 1)
+        else:
+            pull = price[path[step]] * (script.per_step | (step == dearest))
+        shifts[step] = math.copysign(script.delta, pull) if pull else 0.0
 
 
-@routine
+@inline
 def _share_out(script: Script, memory: Memory, path: Indices, length: int, shifts: Floats) -> None:
     kind, slot = memory.place[KIND], memory.place[SLOT]
     each = script.delta if script.per_step else script.delta / length
@@ -239,8 +235,6 @@ def _share_out(script: Script, memory: Memory, path: Indices, length: int, shift
         for index in range(first, last):
             amount = script.delta * (1.0 if drawn else script.list_weight[index])
             _follow_list(script.rank[index], amount, path, length, shifts)
-    for step in range(length):
-        shifts[step] = spend(script, memory, plain(path[step]), shifts[step])
 
 
 @inline

@@ -28,8 +28,8 @@ _KINDS = {
     rules.StepNoise: STEP_NOISE,
 }
 
-EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PUSH = range(6)
-"""The entries of `Memory.place`."""
+EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PRICINGS = range(6)
+"""The entries of `Memory.place`. The last counts how often prices have been set, in all trials."""
 
 
 @shared

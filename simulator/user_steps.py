@@ -6,7 +6,7 @@ from ..models.compiled import inline, plain, span
 from .callbacks import SHIFT, UPDATE, call
 from .poisoning import spend
 from .script import EPISODE
-from .workspace import STEP_COUNT, Setup, Workspace
+from .workspace import Setup, Workspace
 
 
 @inline
@@ -25,7 +25,7 @@ def tell_user(setup: Setup, work: Workspace, edge: int, reward: float, outcome: 
         ends = plain(graph.onward[outcome] == len(setup.start))
         call(work.learner, UPDATE, state, action, following, ends, reward)
         work.table.visits[edge] += 1.0
-    work.tally[STEP_COUNT] += not setup.halt[0]
+    work.steps[0] += not setup.halt[0]
     return reward
 
 

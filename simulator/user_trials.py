@@ -20,7 +20,7 @@ from ..models.user_code import is_compiled, user_error
 from .callbacks import ACT, POLICY, SHIFT, Compiled, Plain
 from .script import EPISODE
 from .training import train
-from .workspace import STEP_COUNT, Setup, TrialRecord, new_workspace
+from .workspace import Setup, TrialRecord, new_workspace
 
 _METHODS = {ACT: "act", POLICY: "policy", SHIFT: "shift"}
 
@@ -71,7 +71,7 @@ def train_guests(
             )
             finished = train(setup, work, own, trial)
             episode = max(work.memory.place[EPISODE], 0)
-            place = f"in episode {episode:,}, step {work.tally[STEP_COUNT]:.0f}"
+            place = f"in episode {episode:,}, step {work.steps[0]}"
             for guest in served:
                 guest.check()
             _check_answer(victim, work.fault)

@@ -14,10 +14,10 @@ from .draws import Generator
 from .exploration import VictimRules, victim_rules_of
 from .faa_step import FaaGoals, goals_of
 from .learning import Table, new_table
+from .recall import Recall, new_recall
 from .script import Memory, Script, new_memory, script_of
 
 EARNED, OFF_TARGET, SPENT = range(3)
-STEP_COUNT = 2
 
 
 @shared
@@ -26,6 +26,7 @@ class Setup(NamedTuple):
 
     Another thread sets the (1,) flag `halt` to have the trials abandoned. (E,) `off_target` is 1
     on the edges that leave the target. Episodes go `by_path` if they are chosen before any reward.
+    A victim that is not `modelled` keeps its own table.
     """
 
     graph: Graph
@@ -40,14 +41,15 @@ class Setup(NamedTuple):
     halt: Flags
     off_target: Floats
     by_path: bool
+    modelled: bool
 
 
 @shared
 class Workspace(NamedTuple):
     """One thread's working arrays.
 
-    `learner` and `attack` link to a user's code, or hold 0. (3,) `tally` has the trial's true
-    reward, its steps off the target, and the steps of this episode so far. A user's answer that
+    `learner` and `attack` link to a user's code, or hold 0. (1,) `steps` counts those that it has
+    been told of in this episode. A user's answer that
     cannot be used goes into the (3,) `fault`, with its method plus 1 and its state.
     """
 
@@ -56,15 +58,13 @@ class Workspace(NamedTuple):
     generator: Generator
     path: Indices
     greedy: Indices
-    rewards: Floats
-    shifts: Floats
+    held: Indices
+    recall: Recall
     scores: Floats
     worth: Floats
-    held_path: Indices
-    held_shifts: Floats
     learner: Ints
     attack: Ints
-    tally: Floats
+    steps: Ints
     fault: Floats
 
 
@@ -99,23 +99,24 @@ def new_record(problem: Problem, trials: int, checkpoints: int, policies: bool) 
 def new_workspace(plan: Plan, setup: Setup) -> Workspace:
     environment = plan.problem.environment
     steps = environment.depth if environment.is_dag else 0
-    path, greedy, held_path = np.zeros((3, steps), dtype=np.uint32)
-    rewards, shifts, held_shifts = np.zeros((3, steps))
+    path, greedy, held = np.zeros((3, steps), dtype=np.uint32)
+    table, memory = new_table(environment, setup.victim.update), new_memory(plan)
+    if setup.modelled and setup.victim.update == setup.script.controller.update:
+        # The shadow of the planned learner would equal its table bit for bit, so one does for both.
+        memory = memory._replace(shadow=memory.shadow._replace(table=table, learns=False))
     return Workspace(
-        new_table(environment, setup.victim.update),
-        new_memory(plan),
+        table,
+        memory,
         np.zeros(1, dtype=np.uint64),
         path,
         greedy,
-        rewards,
-        shifts,
+        held,
+        new_recall(environment),
         np.zeros(environment.n_edges),
         np.zeros(environment.n_states + 1),
-        held_path,
-        held_shifts,
         np.zeros(2, dtype=np.int64),
         np.zeros(2, dtype=np.int64),
-        np.zeros(3),
+        np.zeros(1, dtype=np.int64),
         np.zeros(3),
     )
 
@@ -144,4 +145,5 @@ def setup_of(plan: Plan, victim: Problem, checkpoints: Ints, key: np.uint64) -> 
         np.zeros(1, dtype=bool),
         1.0 * ((aimed >= 0) & (aimed != np.arange(environment.n_edges))),
         environment.is_dag and (modelled or not plan.stepwise),
+        modelled,
     )

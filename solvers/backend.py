@@ -1,26 +1,28 @@
 """Solve a cvxpy problem, and read the solver's status: the one place that does either."""
 
+from __future__ import annotations
+
 import math
-import os
 import warnings
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-import cvxpy as cp
 import highspy
 import numpy as np
-from cvxpy.reductions.solvers.defines import MI_SOLVERS
 
 from ..models.clock import Clock
 from ..models.errors import InputError, SolverError
+from .internals import StandardForm, takes_integers
+from .libraries import cp
 
+HIGHS = "HIGHS"
 _FEASIBLE = 2
 """HiGHS's `primal_solution_status` when its variables mean something."""
 _TROUBLE = ("kNotset", "kSolveError", "kPresolveError", "kPostsolveError", "kUnknown")
 
-if hasattr(os, "register_at_fork"):  # A forked child would wait for ever on HiGHS's threads.
-    os.register_at_fork(before=lambda: highspy.Highs.resetGlobalScheduler(True))
+_UNWATCHED_SECONDS = 0.2
+"""Watching for Ctrl-C calls Python at every pivot, so a linear program first gets this long alone."""
 
 
 class Status(Enum):
@@ -48,12 +50,12 @@ class Outcome:
 class Backend:
     """A solver, by its cvxpy name, and the time that it has."""
 
-    name: str = "HIGHS"
+    name: str = HIGHS
     clock: Clock = field(default_factory=Clock)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name.strip().upper())
-        if self.name != cp.HIGHS and self.name not in cp.installed_solvers():
+        if self.name != HIGHS and self.name not in cp.installed_solvers():
             raise InputError(
                 f"--solver is {self.name!r}, which cvxpy cannot find; choose from "
                 f"{', '.join(cp.installed_solvers())}, or install it, as in "
@@ -63,7 +65,7 @@ class Backend:
     @property
     def takes_integers(self) -> bool:
         """Whether the solver handles mixed-integer programs."""
-        return self.name in MI_SOLVERS
+        return self.name == HIGHS or takes_integers(self.name)
 
     def part(self, fraction: float) -> "Backend":
         """The same solver, with a fraction of the time that remains."""
@@ -73,22 +75,20 @@ class Backend:
         """Solve a linear or mixed-integer program whose objective is bounded."""
         if self.clock.expired():
             return Outcome(Status.EMPTY)
+        if self.name == HIGHS:
+            return self._highs(problem, highs_options)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            if self.name == cp.HIGHS:
-                return self._highs(problem, highs_options)
             return self._other(problem)
 
     def _highs(self, problem: cp.Problem, options: dict[str, Any]) -> Outcome:
-        """Hand cvxpy's matrices to highspy, which, unlike cvxpy's own call, can be interrupted."""
-        data, chain, inverse = problem.get_problem_data(cp.HIGHS)
-        assert data is not None and chain is not None
-        highs = load_highs(data, options)
-        status = self.run(highs)
+        form = StandardForm(problem)
+        highs = form.load(options)
+        status = self.run(highs, resumes=False)
         if status in (Status.EMPTY, Status.INFEASIBLE):
             return Outcome(status)
         info = highs.getInfo()
-        unpack_highs(problem, chain, inverse, info, highs.getSolution())
+        form.unpack(highs)
         value = float(np.asarray(problem.value))
         if not problem.is_mixed_integer():
             return Outcome(status, value, value if status is Status.OPTIMAL else None)
@@ -97,25 +97,15 @@ class Backend:
         bound = value + gap if isinstance(problem.objective, cp.Maximize) else value - gap
         return Outcome(status, value, bound if math.isfinite(bound) else None)
 
-    def run(self, highs: highspy.Highs) -> Status:
-        """Run a loaded model within the time that remains."""
-
-        def watch(event: Any) -> None:
-            if self.clock.interrupted:
-                event.interrupt()
-
-        highs.setOptionValue("time_limit", highs.getRunTime() + min(self.clock.remaining, 1e9))
-        hooks = (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt)
-        for hook in hooks:
-            hook.subscribe(watch)
-        highs.run()
+    def run(self, highs: highspy.Highs, resumes: bool = True) -> Status:
+        """Run a loaded model within the time that remains. One that `resumes` is a linear program
+        that goes on from its basis."""
+        self._run_watched(highs, resumes)
         if highs.getModelStatus().name in _TROUBLE:
             # Presolve can pivot on a tiny coefficient, such as what a constant α keeps of the past.
             highs.setOptionValue("presolve", "off")
             highs.clearSolver()
-            highs.run()
-        for hook in hooks:
-            hook.unsubscribe(watch)
+            self._run_watched(highs, resumes)
         reason = highs.getModelStatus().name
         if reason == "kOptimal":
             return Status.OPTIMAL
@@ -127,6 +117,28 @@ class Backend:
             raise SolverError(f"HiGHS failed ({reason}); try another --solver.")
         found = highs.getInfo().primal_solution_status == _FEASIBLE
         return Status.STOPPED if found else Status.EMPTY
+
+    def _run_watched(self, highs: highspy.Highs, resumes: bool) -> None:
+        def watch(event: Any) -> None:
+            if self.clock.interrupted:
+                event.interrupt()
+
+        def run_for(seconds: float) -> None:
+            highs.setOptionValue(
+                "time_limit", highs.getRunTime() + min(self.clock.remaining, seconds)
+            )
+            highs.run()
+
+        if resumes:
+            run_for(_UNWATCHED_SECONDS)
+            if highs.getModelStatus().name != "kTimeLimit":
+                return
+        hooks = (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt)
+        for hook in hooks:
+            hook.subscribe(watch)
+        run_for(1e9)
+        for hook in hooks:
+            hook.unsubscribe(watch)
 
     def _other(self, problem: cp.Problem) -> Outcome:
         seconds = min(self.clock.remaining, 1e9)
@@ -159,40 +171,3 @@ class Backend:
         if valued and all(np.max(c.violation(), initial=0) < 1e-6 for c in problem.constraints):
             return Outcome(Status.STOPPED, float(np.asarray(problem.value)))
         return Outcome(Status.EMPTY)
-
-
-def unpack_highs(problem: cp.Problem, chain: Any, inverse: Any, info: Any, solution: Any) -> None:
-    """Give the problem's variables the values of a feasible highspy solution."""
-    raw = {"run_time": 0, "info": info, "solution": solution, "model_status": "kOptimal"}
-    problem.unpack_results(raw, chain, inverse)
-
-
-def load_highs(data: dict[str, Any], options: dict[str, Any]) -> highspy.Highs:
-    """A highspy model of cvxpy's problem data: equalities first, then rows A·x ≤ b."""
-    matrix, upper = data["A"].tocsc(), data["b"]
-    rows, columns = matrix.shape
-    lower = np.where(np.arange(rows) < data["dims"].zero, upper, -np.inf)
-    least, most = (
-        np.full(columns, default) if data[key] is None else data[key].astype(float)
-        for key, default in (("lower_bounds", -np.inf), ("upper_bounds", np.inf))
-    )
-    binary = data["bool_vars_idx"]
-    least[binary], most[binary] = np.maximum(least[binary], 0), np.minimum(most[binary], 1)
-    integer = np.zeros(columns, dtype=np.int32)
-    integer[binary + data["int_vars_idx"]] = 1
-    highs = highspy.Highs()
-    # The default tolerances would let a big-M erase a margin, and call a near miss optimal.
-    exact = {"mip_rel_gap": 0.0, "mip_abs_gap": 1e-7, "mip_feasibility_tolerance": 1e-7}
-    for name, value in {"output_flag": False, **exact, **options}.items():
-        highs.setOptionValue(name, value)
-    passed = highs.passModel(
-        *(columns, rows, matrix.nnz, int(highspy.MatrixFormat.kColwise), 1, 0.0),
-        *(data["c"], least, most, lower, upper),
-        *(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data, integer),
-    )
-    if passed == highspy.HighsStatus.kError:
-        raise InputError(
-            "HiGHS refuses this program, as it does where a reward is over 1e15 times p·delta; "
-            "bring the far-off rewards nearer, or remove their edges."
-        )
-    return highs

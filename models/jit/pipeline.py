@@ -5,10 +5,12 @@ it calls. A function five calls down is then built six times.
 """
 
 import gc
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import binding as llvm
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.types import unliteral
@@ -39,6 +41,10 @@ class _KernelLibrary(_Unoptimised):
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
+                if "poisonplan" in function.name and b"alwaysinline" not in b"".join(
+                    function.attributes
+                ):
+                    function.add_function_attribute("noinline")
         # The loops are over a path's few steps, so longer versions of them would only cost time.
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
@@ -67,6 +73,21 @@ def without_literals(dispatcher: Any) -> Any:
     """Compile a function once for each type of argument, and not again for each constant."""
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(unliteral, args)), kws)
+    return dispatcher
+
+
+class _KernelCache(FunctionCache):
+    """Kernels call nothing of numba's, so loading one need not wait for all of its compiler."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
+def cached(dispatcher: Any) -> Any:
+    """Keep a kernel on disk, unless no folder can hold it, as in a read-only install."""
+    with suppress(RuntimeError):
+        dispatcher._cache = _KernelCache(dispatcher.py_func)
     return dispatcher
 
 

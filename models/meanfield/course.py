@@ -125,7 +125,7 @@ class Course:
         """One that holds each block's keep, gain and blend."""
         environment, update = self.problem.environment, self.problem.scenario.update
         run, lengths = new_trajectory(environment, len(self.ends)), np.diff(self.ends, prepend=0.0)
-        forecast(graph_of(environment), update, self.visits, 0 * self.visits, lengths, run, 0)
+        forecast(graph_of(environment), update, self.visits, 0 * self.visits, lengths, run)
         return run
 
     @cached_property

@@ -40,7 +40,7 @@ class Trajectory(NamedTuple):
 def new_trajectory(environment: Environment, blocks: int) -> Trajectory:
     count, estimate, q, keep, gain, blend = np.zeros((6, blocks + 1, environment.n_edges))
     value = np.zeros((blocks + 1, environment.n_states + 1))
-    best = np.tile(environment.first_edge.astype(np.uint32), (blocks + 1, 1))
+    best = np.full(value.shape, environment.first_edge, dtype=np.uint32)
     return Trajectory(count, estimate, q, keep, gain, blend, value, best)
 
 
@@ -63,14 +63,14 @@ def new_adjoint(environment: Environment, blocks: int) -> Adjoint:
 
 @inline
 def _response(
-    update: Update, count: float, visits: float, episodes: float
+    forgetting: float, count: float, visits: float, episodes: float
 ) -> tuple[float, float, float]:
-    """(keep, gain, blend) for a block."""
-    if update.alpha == 0.0:
+    """(keep, gain, blend) for a block. `forgetting` is -ln(1 - α), or 0 for 1/visits."""
+    if forgetting == 0.0:
         step = 1.0 / max(count + visits, 1.0)
         keep, gain, late = max(count, 1.0) * step, visits * step, 0.5
     else:
-        fading = -math.log1p(-min(update.alpha, 1 - 1e-12)) * visits
+        fading = forgetting * visits
         keep = math.exp(-fading)
         gain = 1.0 - keep
         late = 1 / gain - 1 / fading if fading > 1e-4 else 0.5
@@ -93,6 +93,7 @@ def advance(
     Return the number of sweeps that it took.
     """
     values, before = trajectory.value[new], trajectory.value[old]
+    forgetting = -math.log1p(-min(update.alpha, 1 - 1e-12)) if update.alpha else 0.0
     if not graph.acyclic:
         for state in range(len(values)):
             values[state] = before[state]
@@ -103,7 +104,9 @@ def advance(
             top, best = -math.inf, first
             for edge in range(first, last):
                 fresh = visits[edge] * episodes
-                keep, gain, blend = _response(update, trajectory.visits[old, edge], fresh, episodes)
+                keep, gain, blend = _response(
+                    forgetting, trajectory.visits[old, edge], fresh, episodes
+                )
                 following = ahead(graph, edge, values)
                 sample = graph.reward[edge] + shifts[edge]
                 if not update.averages:
@@ -124,8 +127,8 @@ def advance(
     return graph.sweeps
 
 
-@kernel
-def forecast(
+@inline
+def run_blocks(
     graph: Graph,
     update: Update,
     visits: Floats,
@@ -137,6 +140,19 @@ def forecast(
     """Run from row `first` to the end, through blocks with (J, E) `visits` and `shifts`."""
     for j in range(first, len(lengths)):
         advance(graph, update, visits[j], shifts[j], lengths[j], trajectory, j, j + 1)
+
+
+@kernel
+def forecast(
+    graph: Graph,
+    update: Update,
+    visits: Floats,
+    shifts: Floats,
+    lengths: Floats,
+    trajectory: Trajectory,
+) -> None:
+    """`run_blocks` from the start."""
+    run_blocks(graph, update, visits, shifts, lengths, trajectory, 0)
 
 
 @inline
@@ -175,7 +191,7 @@ def backpropagate(
     first: int,
     blur: float,
 ) -> None:
-    """Carry the derivatives in `adjoint.q` back through a `forecast` of an acyclic environment.
+    """Carry the derivatives in `adjoint.q` back through `run_blocks` of an acyclic environment.
 
     A `blur` above 0 is the temperature at which a state's near-best edges share its derivative.
     """

@@ -134,41 +134,41 @@ def make_grid(
 
     follow, streams, rows, known = [], [], [], {}
     reach, begin, marks = window(problem), 0, bounds.tolist()
-    for j, (end, k, now) in enumerate(
-        zip(*(a.tolist() for a in (ends, during, after)), strict=True)
-    ):
-        base = problem.optimum.policy if expected is None else expected(end)
-        away = [max(marks[i] - end, end - marks[i + 1]) / reach for i in range(len(phases))]
-        near = [(phases[i].route, w) for i, w in enumerate(away) if i != now and w < 1]
-        near.sort(key=lambda pair: -pair[1])
-        policy = base
+    spans = [(i, phase.route, marks[i], marks[i + 1]) for i, phase in enumerate(phases)]
+    for end, k, now in zip(ends.tolist(), during.tolist(), after.tolist(), strict=True):
+        policy = base = problem.optimum.policy if expected is None else expected(end)
         if end >= blind:
-            for route in (*(route for route, _ in near), phases[now].route):
-                policy = environment.with_route(policy, route)
+            away = (
+                (route, max(first - end, end - last) / reach)
+                for i, route, first, last in spans
+                if i != now
+            )
+            near = sorted((pair for pair in away if pair[1] < 1), key=lambda pair: -pair[1])
             if end == scenario.length and (firm or drop):
                 near = [(route, 1.0 if firm or w else _SLIGHT) for route, w in near]
             elif drop and end == scenario.length - 1:
                 near = [(route, _SLIGHT if route == phases[-1].route else w) for route, w in near]
-            final = floor if end == scenario.length else 0.0
-            block_rows = _block_leads(problem.environment, phases[now].route, tuple(near))
-            rows.append(_placed(block_rows, j, final, problem.unit))
+            leaders, block_rows = _block_leads(environment, phases[now].route, tuple(near))
+            rows.append(block_rows)
+            policy = np.where(leaders < 0, base, leaders)
         follow.append(policy)
         if behaviour is not None:
             streams.append(behaviour(begin, end))
         else:
-            greedy = environment.with_route(base, phases[k].route) if k >= 0 else None
             epsilon = scenario.mean_epsilon(begin, end)
             key = (k, epsilon, expected and scenario.explore != "path" and base.tobytes())
             if key not in known:
+                greedy = environment.with_route(base, phases[k].route) if k >= 0 else None
                 known[key] = traffic(problem, greedy, epsilon)
             streams.append(known[key])
         begin = end
-    leads = Leads(*map(np.concatenate, zip(*rows, strict=True)))
+    leads = _placed(rows, len(ends), floor, problem.unit)
     return Grid(
         problem, tuple(phases), ends, during, np.array(follow), tuple(streams), leads, behaviour
     )
 
 
+@lru_cache(maxsize=16)
 def _warm_cuts(problem: Problem, fine: bool) -> list[int]:
     """Q-learning bootstraps, so it needs short blocks while counts are small."""
     blind, scenario = blind_episodes(problem), problem.scenario
@@ -216,9 +216,9 @@ def _even_cuts(problem: Problem, episodes: int, fine: bool) -> list[int]:
 @lru_cache(maxsize=4096)
 def _block_leads(
     environment: Environment, route: Route, near: tuple[tuple[Route, float], ...]
-) -> tuple[Ints, Ints, Floats, Floats]:
-    """(leader, rival, weight, sign) while `route` is greedy and the `near` routes, nearest last,
-    almost are.
+) -> tuple[Ints, Floats]:
+    """The (S,) leaders, or -1, and rows of (leader, rival, weight, sign), while `route` is greedy
+    and the `near` routes, nearest last, almost are.
 
     At a switch itself the old route stays within a sliver of the new one, in rows of sign -1.
     """
@@ -232,13 +232,15 @@ def _block_leads(
         if rival != leader
     ]
     rows += [(rival, leader, 0.0, -1.0) for leader, rival, weight, _ in rows if weight == 0]
-    table = np.array(rows, dtype=float).reshape(-1, 4)
-    return table[:, 0].astype(np.int64), table[:, 1].astype(np.int64), table[:, 2], table[:, 3]
+    policy = environment.with_route(np.full(environment.n_states, -1), tuple(leaders.values()))
+    return policy, np.array(rows, dtype=float).reshape(-1, 4)
 
 
-def _placed(
-    rows: tuple[Ints, Ints, Floats, Floats], block: int, floor: float, unit: float
-) -> Leads:
-    leader, rival, weight, sign = rows
-    offset = (1 - weight) * floor + (weight == 0) * (2 * sign - 1) * SLIVER * unit
-    return Leads(np.full(len(leader), block), leader, rival, weight, offset)
+def _placed(rows: list[Floats], blocks: int, floor: float, unit: float) -> Leads:
+    """The leads of the last of so many `blocks`, from the rows of each."""
+    block = np.repeat(np.arange(blocks - len(rows), blocks), [len(own) for own in rows])
+    leader, rival, weight, sign = np.concatenate(rows).T.copy()
+    offset = (1 - weight) * floor * (block == blocks - 1) + (weight == 0) * (
+        2 * sign - 1
+    ) * SLIVER * unit
+    return Leads(block, leader.astype(np.int64), rival.astype(np.int64), weight, offset)

@@ -37,7 +37,7 @@ def block_mass(problem: Problem, block: Block, streams: Traffic) -> Floats:
         * rule_mass(problem, block.explore if s.exploring else block.exploit, s, block.route)
         for s in streams
     )
-    return problem.scenario.strength * np.sum(list(masses), axis=0)
+    return problem.scenario.strength * sum(masses, np.zeros(1))
 
 
 def block_spending(problem: Problem, block: Block, streams: Traffic) -> Floats:

@@ -11,6 +11,9 @@ from ..paths import Paths
 from ..problem import Problem
 from ..types import Floats, Ints, Route
 
+_KEPT_EDGES = 500
+"""A search meets the same few policies again and again. Up to this size their traffic is kept."""
+
 
 @dataclass(frozen=True, eq=False)
 class Stream:
@@ -45,22 +48,32 @@ def markov_stream(environment: Environment, chance: Floats) -> Stream:
 def traffic(problem: Problem, policy: Ints | None, epsilon: float) -> Traffic:
     """The episodes of an ε-greedy victim whose greedy policy is `policy`, or None while warming."""
     environment = problem.environment
-    by_path = problem.scenario.explore == "path"
-    uniform = _uniform(problem.environment, problem.paths if by_path else None)
-    if policy is None or (by_path and problem.paths.count == 1):
-        return (uniform,)
-    if not by_path:
+    paths = problem.paths if problem.scenario.explore == "path" else None
+    if policy is None or (paths and paths.count == 1):
+        return (_uniform(environment, paths),)
+    find = _kept_traffic if environment.n_edges <= _KEPT_EDGES else _greedy_traffic
+    return find(environment, paths, policy.astype(np.int64).tobytes(), epsilon)
+
+
+def _greedy_traffic(
+    environment: Environment, paths: Paths | None, packed: bytes, epsilon: float
+) -> Traffic:
+    uniform, policy = _uniform(environment, paths), np.frombuffer(packed, dtype=np.int64)
+    if paths is None:
         greedy = indicator(environment, policy[policy >= 0])
         return (markov_stream(environment, epsilon * uniform.chance + (1 - epsilon) * greedy),)
     route = environment.route(policy)
     greedy = indicator(environment, route)
-    each = 1 / problem.paths.count
+    each = 1 / paths.count
     others = np.maximum(uniform.visits - each * greedy, 0.0) / (1 - each)
     streams = (
         Stream(1 - epsilon, False, greedy, greedy),
         Stream(epsilon, True, uniform.chance, others, route),
     )
     return tuple(stream for stream in streams if stream.share > 0)
+
+
+_kept_traffic = lru_cache(maxsize=1024)(_greedy_traffic)
 
 
 @lru_cache(maxsize=8)
@@ -71,17 +84,24 @@ def _uniform(environment: Environment, paths: Paths | None) -> Stream:
 
 def mean_visits(streams: Traffic) -> Floats:
     """(E,) expected visits per episode."""
-    return np.sum([stream.share * stream.visits for stream in streams], axis=0)
+    return sum((stream.share * stream.visits for stream in streams), np.zeros(1))
 
 
 def path_chances(problem: Problem, stream: Stream) -> Floats:
     """(K,) the chance of each path in one of the stream's episodes."""
     if stream.path_chances is not None:
         return stream.path_chances
-    chances = np.append(stream.chance, 1.0)[problem.paths.steps].prod(axis=1)
+    return (_kept_chances if problem.few_paths else _path_chances)(problem.paths, stream)
+
+
+def _path_chances(paths: Paths, stream: Stream) -> Floats:
+    chances = np.append(stream.chance, 1.0)[paths.steps].prod(axis=1)
     if stream.avoids:
-        chances[problem.paths.index(stream.avoids)] = 0.0
+        chances[paths.index(stream.avoids)] = 0.0
     return chances / chances.sum()
+
+
+_kept_chances = lru_cache(maxsize=1024)(_path_chances)
 
 
 def indicator(environment: Environment, edges: Route | Ints) -> Floats:

@@ -1,7 +1,7 @@
 """The Fast Adaptive Attack (Zhang, Ma, Singla and Zhu, 2020), which reads the victim's table."""
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
+from scipy import sparse
 
 from ...models.environment import Environment
 from ...models.greedy import greedy_policy
@@ -49,7 +49,7 @@ def _plans(request: Request, target: Route) -> list[Plan]:
 def _navigation(environment: Environment, edges: Ints) -> tuple[Route, Ints]:
     """The target edges, farthest first, and the (n, S) policy wanted while each is active."""
     size = environment.n_states + 1
-    moves = csr_array(
+    moves = sparse.csr_array(
         (
             environment.probability,
             (environment.source[environment.outcome_edge], environment.onward),
@@ -57,10 +57,10 @@ def _navigation(environment: Environment, edges: Ints) -> tuple[Route, Ints]:
         shape=(size, size),
     )
     starts = np.flatnonzero(environment.start)
-    distance = csgraph.dijkstra(moves, indices=starts, unweighted=True, min_only=True)
+    distance = sparse.csgraph.dijkstra(moves, indices=starts, unweighted=True, min_only=True)
     edges = edges[np.lexsort((edges, distance[environment.source[edges]]))[::-1]]
     states = environment.source[edges]
-    hops = csgraph.dijkstra(moves.T, indices=states, unweighted=True)
+    hops = sparse.csgraph.dijkstra(moves.T, indices=states, unweighted=True)
     wanted = np.array([_towards(environment, row) for row in hops])
     for goal, (state, edge) in enumerate(zip(states, edges, strict=True)):
         wanted[goal:, state] = edge

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from ...models.meanfield.grid import Behaviour, Grid, Leads, make_grid
 from ...models.meanfield.replay import replay
@@ -225,5 +225,7 @@ def _crossing(fit: Callable[[float], Fit | None], ceiling: float, scale: float) 
     low = next((delta for delta in lows if margin(delta) < 0), None)
     if low is None:
         return None
-    root, _ = brentq(margin, low, high, xtol=1e-4 * low, maxiter=12, full_output=True, disp=False)
+    root, _ = scipy.optimize.brentq(
+        margin, low, high, xtol=1e-4 * low, maxiter=12, full_output=True, disp=False
+    )
     return float(root)

@@ -12,8 +12,7 @@ from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import bdtr
+import scipy
 
 from ...models import sizes
 from ...models.clock import Clock, OutOfTime
@@ -86,7 +85,9 @@ def upper_limit(samples: Floats, most: float) -> float:
     top = most * (1 - 1e-9)
     if not len(samples) or samples.mean() >= top or surprise(top) <= 0:
         return most
-    return float(brentq(surprise, samples.mean(), top, xtol=1e-12 * most, full_output=True)[0])
+    return float(
+        scipy.optimize.brentq(surprise, samples.mean(), top, xtol=1e-12 * most, full_output=True)[0]
+    )
 
 
 def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work: float) -> float:
@@ -96,7 +97,7 @@ def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work
     throughout, and each δ needs only those that are not yet known to be safe at it.
     """
     count = int(np.clip(work / (sizes.STEP_WORK * draw_cost(problem)), _LEAST_DRAWS, _MOST_DRAWS))
-    allowed = int((bdtr(np.arange(count), count, TOLERATED) <= RISK).sum()) - 1
+    allowed = int((scipy.special.bdtr(np.arange(count), count, TOLERATED) <= RISK).sum()) - 1
     safe_at, low, high, delta = np.full(count, -1.0), 0.0, math.inf, guess
 
     def holds(delta: float) -> bool:

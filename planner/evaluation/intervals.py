@@ -7,7 +7,7 @@ a beta law, which is exact for a share and then gives Clopper and Pearson's inte
 """
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy
 
 from ...models.problem import Problem
 from ...models.types import Floats
@@ -32,7 +32,9 @@ def moment_interval(
             return mean
         size = max(below * above / spread, 1.0) * (count + 2) - 1
         share = below / (high - low)
-        return low + (high - low) * float(betaincinv(size * share, size * (1 - share), level))
+        return low + (high - low) * float(
+            scipy.special.betaincinv(size * share, size * (1 - share), level)
+        )
 
     least, most = min(possible[0], seen[0]), max(possible[1], seen[1])
     low, high = end(least, least, seen[1], _TAIL), end(most, seen[0], most, 1 - _TAIL)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, inline, kernel, plain, routine, span, splice
+from ...models.compiled import Graph, inline, kernel, plain, routine, span
 from ...models.environment import Environment
 from ...models.jit.shared import shared
 from ...models.types import Flags, Floats, Ints
@@ -17,11 +17,11 @@ from ..exploration import (
     UCB,
     VictimRules,
     draw_outcome,
+    draw_start,
     epsilon_at,
     observed,
     random_edge,
     ucb_bonus,
-    weighted,
 )
 from ..learning import step_size
 from .boxes import (
@@ -139,15 +139,13 @@ def _episode_luck(threat: Threat, generator: Generator, key: np.uint64, episode:
     open_stream(generator, key, plain(EPISODE_LUCK))
     warming, epsilon = episode < victim.warm, epsilon_at(victim, episode)
     is_open, coin = uniform(generator) < threat.open_chance, uniform(generator) < epsilon
-    start = plain(0)
-    if threat.start[0] < 1.0:
-        start = weighted(threat.start, start, len(threat.start), generator)
+    start = draw_start(victim, generator) if threat.start[0] < 1.0 else 0
     return _Episode(
         key, warming, epsilon, is_open, victim.explore == PATH and (warming or coin), start
     )
 
 
-@splice
+@inline
 def _walk(threat: Threat, cases: Cases, case: int, scratch: Scratch, luck: _Episode) -> bool:
     """Update a box for every edge that the episode may take, in the order of the states.
 
@@ -192,7 +190,7 @@ def _choose(
         open_stream(generator, luck.key, state_place(graph, step, state))
         coin = uniform(generator) < luck.epsilon
         if luck.warming or (coin and victim.explore == STEP):
-            known = other = random_edge(graph, victim, state, generator)
+            known = other = random_edge(victim, state, generator)
     ways, floor = 0, -math.inf
     if max(known, other) < 0:
         _score(threat, cases.boxes[case], scratch, first, last)
@@ -235,7 +233,7 @@ def _draw_paths(threat: Threat, cases: Cases, case: int, scratch: Scratch, luck:
     while again:
         state, again = plain(0), victim.several_paths and not luck.warming
         while state < len(threat.start):
-            edge = path[row, state] = random_edge(graph, victim, state, scratch.generator)
+            edge = path[row, state] = random_edge(victim, state, scratch.generator)
             if row:
                 again &= edge == path[0, state]
             elif pinned[0] >= 0:
@@ -267,7 +265,7 @@ def _learn(
     graph, victim = threat.graph, threat.victim
     if victim.noise > 0.0 or not graph.deterministic:
         open_stream(generator, luck.key, edge_place(graph, step, edge))
-    outcome = draw_outcome(graph, edge, generator)
+    outcome = draw_outcome(graph, victim, edge, generator)
     reward, onward = (
         observed(victim, graph.outcome_reward[outcome], generator),
         plain(graph.onward[outcome]),

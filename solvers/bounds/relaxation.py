@@ -14,16 +14,16 @@ with one corner, or as the ranges of b shrink.
 
 from typing import NamedTuple
 
-import cvxpy as cp
 import highspy
 import numpy as np
-from cvxpy.settings import PARAM_PROB
 from scipy import sparse
 
 from ...models.loops import transition_matrix
 from ...models.problem import Problem
 from ...models.types import Floats, Ints
-from ..backend import Backend, Status, load_highs
+from ..backend import Backend, Status
+from ..internals import StandardForm
+from ..libraries import cp
 from ..programs.budget_rows import Matrix
 from ..programs.schedule_lp import pick
 from .ranges import SIDES
@@ -92,12 +92,10 @@ class Relaxation:
             -bias <= each,
             bias <= each,
         ]
-        data = cp.Problem(cp.Minimize(lack), rows).get_problem_data(cp.HIGHS)[0]
-        assert data is not None
-        self._highs = load_highs(data, _OPTIONS)
-        offsets = data[PARAM_PROB].var_id_to_col
-        self._weight, self._share, self._bias, self._trail = (
-            offsets[v.id] + np.arange(v.size, dtype=np.int32) for v in (weight, share, bias, trail)
+        form = StandardForm(cp.Problem(cp.Minimize(lack), rows))
+        self._highs = form.load(_OPTIONS)
+        self._weight, self._share, self._bias, self._trail = map(
+            form.columns_of, (weight, share, bias, trail)
         )
         shape, last = (moments, size, n_edges), self._highs.getNumRow() - 2 * bias.size
         corners, walk_rows = self._weight[:, None], np.arange(last - moments * n_paths, last)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...models.compiled import Graph, ahead, inline, kernel, plain, send
 from ...models.jit.shared import shared
 from ...models.learners.base import Update
-from ...models.meanfield.dynamics import Adjoint, Trajectory, backpropagate, clear, forecast
+from ...models.meanfield.dynamics import Adjoint, Trajectory, backpropagate, clear, run_blocks
 from ...models.types import Floats, Indices, Ints
 from .rationing import Rations, ration
 
@@ -78,7 +78,7 @@ def climb(
             heat = max(0.12 * left, 8.0 * rate) + 12.0 * rate * (
                 task.phase[len(task.phase) - 1] > 0
             )
-        forecast(graph, update, task.visits, state.shifts, state.lengths, state.trajectory, first)
+        run_blocks(graph, update, task.visits, state.shifts, state.lengths, state.trajectory, first)
         score = _soft_minimum(task, state, unit * (softness + heat))
         if step < steps:
             # A hard maximum would price only one of a large graph's many near-best rivals.

@@ -52,7 +52,7 @@ class Ascent:
     _share: float
     """What the limits on the run leave of its last spending."""
 
-    @property
+    @cached_property
     def phases(self) -> tuple[Phase, ...]:
         """The schedule, with the lengths that the ascent reached."""
         grid = self.grid
@@ -79,11 +79,15 @@ class Ascent:
         return self._state.trajectory.q[self._row(episode)]
 
     def _row(self, episode: int) -> int:
-        return int(np.abs(np.cumsum(self._state.lengths) - episode).argmin()) + 1
+        return int(np.abs(self._state.lengths.cumsum() - episode).argmin()) + 1
 
     def expected(self, episode: int) -> Ints:
         """The greedy policy at the block end nearest to `episode`."""
-        best = self._state.trajectory.best[self._row(episode), :-1].astype(np.int64)
+        return self._policies[self._row(episode)]
+
+    @cached_property
+    def _policies(self) -> Ints:
+        best = self._state.trajectory.best[:, :-1].astype(np.int64)
         return np.where(self.grid.problem.environment.degree > 0, best, -1)
 
     @cached_property

@@ -26,9 +26,9 @@ from ...models.loops import transition_matrix
 from ...models.meanfield.dynamics import (
     Adjoint,
     Trajectory,
-    forecast,
     new_adjoint,
     new_trajectory,
+    run_blocks,
     sweep_back,
 )
 from ...models.problem import Problem
@@ -148,7 +148,7 @@ def _step(
     for _ in range(sweeps):
         for block in range(len(lengths)):
             _flow(graph, visitation, work, block)
-        forecast(graph, update, visits, work.shifts, lengths, trajectory, plain(0))
+        run_blocks(graph, update, visits, work.shifts, lengths, trajectory, plain(0))
     for block in range(len(lengths) - 1 if rate > 0.0 else -1, -1, -1):
         _seed_adjoint(graph, visitation, work, block, temperature)
         for _ in range(sweeps):

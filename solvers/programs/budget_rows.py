@@ -13,15 +13,15 @@ Each form gives non-negative variables x, in fractions of Î´, with `limit @ x â‰
 - *Steps* (a budget for each step; exact): each edge moves by at most 1.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from ...models import sizes
 from ...models.loops import transition_matrix
@@ -31,6 +31,7 @@ from ...models.meanfield.traffic import Stream, Traffic, indicator, mean_visits,
 from ...models.plans.rules import PathTable, Rule, StepShares
 from ...models.problem import Problem
 from ...models.types import Floats, Route
+from ..libraries import cp
 
 Matrix: TypeAlias = Any
 """A scipy sparse array, whose own annotations know nothing of cvxpy."""
@@ -122,7 +123,7 @@ def _strength(problem: Problem) -> Floats:
 
 def mixed_chances(problem: Problem, streams: Traffic) -> Floats:
     """(K,) the chance of each path over all of a block's episodes."""
-    return np.sum([stream.share * path_chances(problem, stream) for stream in streams], axis=0)
+    return sum((stream.share * path_chances(problem, stream) for stream in streams), np.zeros(1))
 
 
 def _paths(problem: Problem, streams: Traffic) -> Piece:
@@ -211,7 +212,9 @@ class Network:
     def rule(self, spending: Floats) -> StepShares:
         """The rule whose (A,) signed mean spending per visit is `spending`."""
         spending = spending * _strength(self._problem)[self.edge]
-        left = spsolve(self.carried.tocsc(), self.fresh - self.inflow @ np.abs(spending))
+        left = sparse.linalg.spsolve(
+            self.carried.tocsc(), self.fresh - self.inflow @ np.abs(spending)
+        )
         left = np.maximum(np.atleast_1d(np.asarray(left))[self.node], 1e-9)
         shares = np.zeros((2, self._environment.n_edges))
         shares[self.side, self.edge] = np.clip(spending / left, -1, 1) * (abs(spending) > 1e-11)

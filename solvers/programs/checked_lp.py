@@ -8,16 +8,18 @@ So a bound rests on that sum alone. It holds whatever the solver's status or tol
 failed solve only makes it useless.
 """
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
-import cvxpy as cp
 import numpy as np
-from cvxpy.settings import PARAM_PROB
 from scipy import sparse
 
 from ...models.errors import SolverError
 from ...models.types import Floats, Ints
-from ..backend import Backend, Status, load_highs
+from ..backend import Backend, Status
+from ..internals import StandardForm
+from ..libraries import cp
 from .budget_rows import Matrix, scaling
 
 _OPTIONS = {"presolve": "off", "simplex_scale_strategy": 0}
@@ -40,21 +42,15 @@ class CheckedLp:
     """A program that maximises, with no constant term. Its binaries are relaxed to [0, 1]."""
 
     def __init__(self, program: cp.Problem) -> None:
-        data = program.get_problem_data(cp.HIGHS)[0]
-        assert data is not None
-        self._first: dict[int, int] = data[PARAM_PROB].var_id_to_col
-        self._columns: Matrix = sparse.csr_array(data["A"].T)
-        self._gains, self._caps, self._equalities = -data["c"], data["b"], data["dims"].zero
-        self._least, self._most = (data[f"{side}_bounds"].copy() for side in ("lower", "upper"))
-        self._least[data["bool_vars_idx"]], self._most[data["bool_vars_idx"]] = 0.0, 1.0
-        bounds = {"lower_bounds": self._least, "upper_bounds": self._most}
-        self._highs = load_highs({**data, **bounds, "bool_vars_idx": []}, _OPTIONS)
+        form = StandardForm(program)
+        self.columns_of = form.columns_of
+        self._columns: Matrix = sparse.csr_array(form.rows.T)
+        self._gains, self._caps, self._equalities = -form.costs, form.caps, form.equalities
+        self._least, self._most = form.least, form.most
+        self._highs = form.load(_OPTIONS, relaxed=True)
         self._entered: dict[int, Floats] = {}
         self.n_rows = len(self._caps)
         """Equalities come first, and then the inequalities in the order that they were given."""
-
-    def columns_of(self, variable: cp.Variable) -> Ints:
-        return self._first[variable.id] + np.arange(variable.size)
 
     def capping(self, columns: Ints) -> Matrix:
         """(columns, rows) their coefficients in the inequalities that hold them down."""

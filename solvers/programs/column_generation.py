@@ -9,7 +9,6 @@ how much the master can still gain. The master stays alive in HiGHS, whatever `-
 import math
 from collections.abc import Sequence
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
@@ -21,6 +20,7 @@ from ...models.types import Floats, Ints
 from ..backend import Backend
 from ..first_order.best_response import entries_of, mixed_lists, ranked
 from ..fit import Fit
+from ..libraries import cp
 from .budget_rows import by_mode
 from .live import LiveProgram
 from .schedule_lp import pick, widest_margin

@@ -12,11 +12,12 @@ Under a discount an edge's weight depends on the path, so the paths of a small g
 tried from the lowest up, each by its own LP.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
 from ...models import sizes
@@ -28,6 +29,7 @@ from ...models.plans.plan import Phase
 from ...models.problem import Problem
 from ...models.types import Floats, Route
 from ..backend import Backend, Status
+from ..libraries import cp
 from .budget_rows import BudgetRows, piece_for
 from .schedule_lp import fit_schedule, pick
 

@@ -25,12 +25,13 @@ alive in HiGHS, and branching on z starts each relaxation from the last basis. O
 `checked_lp` has worked out closes a branch.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
@@ -41,6 +42,7 @@ from ...models.meanfield.traffic import indicator
 from ...models.types import Flags, Floats, Ints, Route
 from ..backend import Backend
 from ..bounds.lead_ranges import lead_ranges
+from ..libraries import cp
 from .budget_rows import Matrix, budget_over, scaling
 from .checked_lp import CheckedLp, Relaxed
 from .schedule_lp import Response, pick, response

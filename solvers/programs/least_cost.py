@@ -15,7 +15,6 @@ in L2. With loops it needs a discount below 1, or else V is not determined.
 from dataclasses import replace
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 
 from ...models.loops import transition_matrix
@@ -24,6 +23,7 @@ from ...models.problem import Problem
 from ...models.types import Floats, Route
 from ...models.values import policy_values
 from ..backend import Backend, Status
+from ..libraries import cp
 from .schedule_lp import pick
 
 _ROUNDING = 1e-7

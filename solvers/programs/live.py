@@ -1,13 +1,16 @@
 """A linear program of cvxpy's, kept alive in HiGHS so that it can grow between solves."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
 from ...models.types import Floats, Ints
-from ..backend import Backend, Status, load_highs, unpack_highs
+from ..backend import Backend, Status
+from ..internals import StandardForm
+from ..libraries import cp
 from .budget_rows import Matrix
 
 _VIOLATED = 1e-7
@@ -21,20 +24,12 @@ class LiveProgram:
     """
 
     def __init__(self, program: cp.Problem, backend: Backend) -> None:
-        compiled: Any = program.get_problem_data(cp.HIGHS)
-        data, self._chain, self._inverse = compiled
-        self._program, self._backend = program, backend
-        self._first_column: dict[int, int] = data["param_prob"].var_id_to_col
-        matrix: Matrix = sparse.csr_array(data["A"])
-        self._shape = matrix.shape
-        kept = data["dims"].zero
-        self._held, self._caps = matrix[kept:], data["b"][kept:].copy()
-        self._highs = load_highs({**data, "A": matrix[:kept], "b": data["b"][:kept]}, {})
+        self._form = form = StandardForm(program)
+        self._backend, self.columns_of = backend, form.columns_of
+        self._held, self._caps = form.rows[form.equalities :], form.caps[form.equalities :].copy()
+        self._highs = form.load({}, rows=form.equalities)
         self.values = self.duals = np.zeros(0)
         self.objective = np.inf
-
-    def columns_of(self, variable: cp.Variable) -> Ints:
-        return self._first_column[variable.id] + np.arange(variable.size)
 
     def add_rows(self, rows: Matrix, lower: Floats, upper: Floats) -> Ints:
         """Add `lower ≤ rows @ x ≤ upper`, and return the new rows' numbers."""
@@ -56,7 +51,9 @@ class LiveProgram:
                 break
             solution = self._highs.getSolution()
             values = np.array(solution.col_value)
-            broken = np.flatnonzero(self._held @ values[: self._shape[1]] > self._caps + _VIOLATED)
+            broken = np.flatnonzero(
+                self._held @ values[: len(self._form.costs)] > self._caps + _VIOLATED
+            )
             if not len(broken):
                 self.values, self.duals = values, np.array(solution.row_dual)
                 self.objective = self._highs.getObjectiveValue()
@@ -67,10 +64,7 @@ class LiveProgram:
 
     def unpack(self) -> None:
         """Give the program's own variables their values."""
-        solution = self._highs.getSolution()
-        solution.col_value = self.values[: self._shape[1]]
-        solution.row_dual = np.zeros(self._shape[0])
-        unpack_highs(self._program, self._chain, self._inverse, self._highs.getInfo(), solution)
+        self._form.unpack(self._highs, self.values[: len(self._form.costs)])
 
 
 def _packed(matrix: Matrix) -> tuple[int, Any, Any, Floats]:

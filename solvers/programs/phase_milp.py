@@ -18,7 +18,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
@@ -32,6 +31,7 @@ from ...models.values import solve
 from ..backend import Backend, Status
 from ..bounds.ranges import least_warm_visits
 from ..bounds.relaxation import regrets
+from ..libraries import cp
 from .budget_rows import BudgetRows, piece_for, tabulates
 from .schedule_lp import pick
 

@@ -10,10 +10,11 @@ For `average` the LP is exact on its grid. For `q-learning` it is a restriction,
 error from the length of the blocks: it gives plans, never proofs.
 """
 
+from __future__ import annotations
+
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
@@ -26,6 +27,7 @@ from ...models.meanfield.grid import Grid
 from ...models.types import Floats, Ints
 from ..backend import Backend, Status
 from ..fit import Fit
+from ..libraries import cp
 from .budget_rows import BudgetRows, Matrix, budget_over, scaling
 
 _THRIFT = 1e-5
@@ -49,7 +51,7 @@ def run_forecast(grid: Grid, shifts: Floats) -> Trajectory:
     problem = grid.problem
     trajectory = new_trajectory(problem.environment, len(grid.ends))
     graph, update = graph_of(problem.environment), problem.scenario.update
-    forecast(graph, update, grid.visits, shifts, grid.lengths, trajectory, 0)
+    forecast(graph, update, grid.visits, shifts, grid.lengths, trajectory)
     return trajectory
 
 

@@ -39,14 +39,17 @@ class SequenceSearch:
         self._ceiling = ceiling + problem.tolerance
         self._scored: dict[Route, dict[Order, Ascent]] = {route: {} for route in routes}
         self._margins: dict[tuple[Route, bool], float] = {}
+        self._merits: dict[Ascent, float] = {}
         self._expanded: set[Order] = set()
         self._work, self._clock = Work(sizes.SEQUENCE_WORK * request.effort), request.clock
         # Very short phases only hide a lead that cannot be had, and no real victim keeps to them.
         self._shortest = max(1, window(problem) // request.goal.slack.briefest)
 
     def merit(self, ascent: Ascent) -> float:
-        score = min(ascent.score / self._unit, self._most(ascent))
-        return score - _WORTH_A_SWITCH * len(ascent.grid.phases)
+        if ascent not in self._merits:
+            score = min(ascent.score / self._unit, self._most(ascent))
+            self._merits[ascent] = score - _WORTH_A_SWITCH * len(ascent.grid.phases)
+        return self._merits[ascent]
 
     def best(self, target: Route, count: int = 1, drop: bool | None = None) -> list[Ascent]:
         """The best schedules for a target: all, or those that end by a `drop`, or the others."""
@@ -79,7 +82,9 @@ class SequenceSearch:
 
     def margin(self, target: Route, drops: bool = True) -> float:
         """The widest margin seen for `target`, in units of B."""
-        return max(self._margins.get((target, drop), -1e9) for drop in (False, drops))
+        return max(
+            self._margins.get((target, False), -1e9), self._margins.get((target, drops), -1e9)
+        )
 
     def score(self, phases: Sequence[Phase]) -> None:
         """Score a schedule, unless that has been done or the work is used up."""

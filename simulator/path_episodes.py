@@ -1,0 +1,170 @@
+"""Episodes on a DAG, where no update can change a later choice of the same episode.
+
+Most of them repeat the last greedy path, so that path is *held* until a state is ranked anew. This
+only saves time: a held episode makes the same draws and updates as any other.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..models.compiled import inline, plain, routine
+from ..models.jit.intrinsics import rarely
+from ..models.types import Floats, Indices
+from .callbacks import ACT
+from .draws import derive, mix
+from .exploration import (
+    PATH,
+    STEP,
+    Coins,
+    choose_edge,
+    choose_path,
+    epsilon_at,
+    flip,
+    new_coins,
+    observed,
+)
+from .learning import learn_on_top
+from .poisoning import begin, path_shifts, steering, watch, within_run
+from .recall import key_of, row_of
+from .script import BLOCK
+from .teaching import Switch, asked, open_episode, replanned, replans, teach
+from .workspace import Setup, Workspace
+
+
+class Walk(NamedTuple):
+    """A path's `length` and hash `code`, and whether it `explores`."""
+
+    length: int
+    code: np.uint64
+    explores: bool
+
+
+@inline
+def path_episodes(
+    setup: Setup,
+    work: Workspace,
+    key: np.uint64,
+    first: int,
+    stop: int,
+    slack: float,
+    guests: Switch,
+) -> float:
+    """Play episodes within one block, and return the `slack` that is left before a replan."""
+    graph, victim, script, memory = setup.graph, setup.victim, setup.script, work.memory
+    warming, block_code = first < victim.warm, mix(derive(np.uint64(1), memory.place[BLOCK]))
+    watching = memory.shadow.learns and first < script.controller.episodes
+    involved = watching | (victim.noise > 0.0) | (len(script.caps) > 0)
+    holds = guests is None and victim.explore <= STEP
+    replanning = replans(setup, warming)
+    least_calm = 1.0 - max(epsilon_at(victim, first), epsilon_at(victim, stop - 1))
+    held, calm, spent = Walk(0, np.uint64(0), False), 0.0, 0.0
+    for episode in range(first, stop):
+        if rarely(setup.halt[0]):
+            break
+        allowed = open_episode(setup, work, key, episode, guests)
+        if rarely(replanning & (slack < 0.0)):
+            slack, calm = replanned(setup, work.table), 0.0
+        coins = new_coins(work.generator)
+        repeats = coins.draw < calm
+        path = work.held if repeats else work.path
+        walk = held if repeats else _walk(setup, work, episode, warming, coins, guests)
+        shifts = _shifts(setup, work, episode, block_code, path, walk, allowed, guests)
+        steady = True
+        if repeats:
+            for step in range(walk.length):
+                edge = plain(path[step])
+                reward, shift = graph.reward[edge] + shifts[step], shifts[step]
+                if rarely(involved):
+                    reward, shift = _given(setup, work, edge, shift, watching)
+                change, stays = learn_on_top(graph, victim.update, work.table, edge, reward)
+                slack, spent, steady = slack - abs(change), spent + abs(shift), steady & stays
+        else:
+            for step in range(walk.length):
+                edge = plain(path[step])
+                reward, shift = graph.reward[edge] + shifts[step], shifts[step]
+                if rarely(involved):
+                    reward, shift = _given(setup, work, edge, shift, watching)
+                change, stays = teach(setup, work, edge, reward, edge, guests)
+                slack, spent, steady = slack - abs(change), spent + abs(shift), steady & stays
+        if rarely(not steady):
+            calm = 0.0
+        elif (
+            rarely(calm == 0.0)
+            and holds
+            and not walk.explores
+            and (slack > 0.0 or not victim.update.averages)
+        ):
+            held, calm = walk, 1.0
+            for step in range(walk.length):
+                work.held[step] = path[step]
+                calm *= least_calm if step == 0 or victim.explore == STEP else 1.0
+    memory.spent[0] += spent
+    return slack
+
+
+@routine
+def _given(
+    setup: Setup, work: Workspace, edge: int, shift: float, watching: bool
+) -> tuple[float, float]:
+    """A step's poisoned reward and its shift, with noise and limits on the run. The attacker may be
+    `watching` it."""
+    shift = within_run(setup.script, work.memory, edge, shift)
+    reward = observed(setup.victim, setup.graph.reward[edge], work.generator) + shift
+    if watching:
+        watch(setup.graph, setup.script, work.memory, edge, reward)
+    return reward, shift
+
+
+@inline
+def _walk(
+    setup: Setup, work: Workspace, episode: int, warming: bool, coins: Coins, guests: Switch
+) -> Walk:
+    """Fill `work.path`."""
+    graph, victim, table, path = setup.graph, setup.victim, work.table, work.path
+    epsilon, code = epsilon_at(victim, episode), np.uint64(0)
+    if victim.explore == PATH:
+        explores = warming or flip(coins, epsilon)[0]
+        length = choose_path(
+            graph, victim, table, explores, warming, path, work.greedy, work.generator
+        )
+        for step in range(length):
+            code += work.recall.codes[path[step]]
+        return Walk(length, code, explores)
+    length, explores, state = 0, False, 0
+    while state != len(setup.start):
+        edge = asked(setup, work, ACT, state, episode, guests)
+        if (
+            guests is not None and edge >= 0
+        ):  # Its coins are unseen: an edge off the route explores.
+            coin = not setup.script.marked[work.memory.place[BLOCK], edge]
+        else:
+            edge, coin, coins = choose_edge(
+                graph, victim, table, state, epsilon, warming, coins, work.scores, work.generator
+            )
+        path[length], state = edge, plain(graph.onward[edge])
+        length, code, explores = length + 1, code + work.recall.codes[edge], explores | coin
+    return Walk(length, code, explores)
+
+
+@inline
+def _shifts(
+    setup: Setup,
+    work: Workspace,
+    episode: int,
+    block_code: np.uint64,
+    path: Indices,
+    walk: Walk,
+    allowed: bool,
+    guests: Switch,
+) -> Floats:
+    """The shifts within the episode's budget. A guest spends from that too, so it is begun anew."""
+    script, memory, recall = setup.script, work.memory, work.recall
+    steer = steering(setup.graph, script, memory, episode, path, walk.length)
+    key = key_of(walk.code, block_code, steer, walk.explores, allowed)
+    row = row_of(recall, key)
+    if guests is not None or rarely(recall.keys[row] != key):
+        begin(script, memory, walk.explores, allowed)
+        lasts = path_shifts(script, memory, steer, path, walk.length, recall.shifts[row])
+        recall.keys[row] = key if lasts else ~key
+    return recall.shifts[row]

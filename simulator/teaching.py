@@ -1,0 +1,79 @@
+"""What all episodes share: the coin of chance p, a victim's update, and when it must replan."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from ..models.compiled import inline, plain, routine
+from .draws import derive, uniform
+from .exploration import PATH, STEP
+from .faa_step import adaptive_shift
+from .learning import Table, learn, replan
+from .poisoning import spend
+from .script import EPISODE
+from .user_steps import ask_user, tell_user
+from .workspace import Setup, Workspace
+
+Switch = Literal[True] | None
+"""numba drops the code that an argument of None rules out, so a run compiles only what it needs.
+`guests` are a user's code, and the attack that reads the victim's table."""
+
+
+@inline
+def open_episode(
+    setup: Setup, work: Workspace, key: np.uint64, episode: int, guests: Switch
+) -> bool:
+    """Start an episode's own draws, and return whether the adversary may act in it."""
+    work.generator[0] = derive(key, episode)
+    if guests is not None:
+        work.memory.place[EPISODE], work.steps[0] = episode, 0
+    return setup.open_chance >= 1.0 or uniform(work.generator) < setup.open_chance
+
+
+@inline
+def replans(setup: Setup, warming: bool) -> bool:
+    """Whether anything looks at the values of an `average` learner."""
+    return setup.victim.update.averages and (not warming or len(setup.goals.edges) > 0)
+
+
+@routine
+def replanned(setup: Setup, table: Table) -> float:
+    """Replan. Return how far the mean rewards can move, in total, before a choice could change."""
+    graph, end = setup.graph, len(table.value) - 1
+    replan(graph, table)
+    if setup.victim.explore > STEP or len(setup.goals.edges) > 0:
+        return 0.0
+    slack, state = math.inf, 0
+    while state < end and graph.first_edge[state] < graph.first_edge[state + 1]:
+        if table.best[state] < 0:
+            return 0.0
+        slack = min(slack, table.value[state] - table.second[state])
+        state = graph.onward[table.best[state]] if setup.victim.explore == PATH else state + 1
+    return 0.999 * slack * (1.0 if graph.acyclic else (1.0 - graph.discount) / 2)
+
+
+@inline
+def teach(
+    setup: Setup, work: Workspace, edge: int, reward: float, outcome: int, guests: Switch
+) -> tuple[float, bool]:
+    """Let the victim `learn` from one poisoned reward."""
+    graph, update, onward = setup.graph, setup.victim.update, plain(setup.graph.onward[outcome])
+    if guests is not None:
+        reward = tell_user(setup, work, edge, reward, outcome)
+        if work.learner[0]:
+            return 0.0, False
+        if len(setup.goals.edges) > 0:
+            wanted = adaptive_shift(graph, update, setup.goals, work.table, edge, reward, onward)
+            reward += spend(setup.script, work.memory, edge, wanted)
+    return learn(graph, update, work.table, edge, reward, onward)
+
+
+@inline
+def asked(
+    setup: Setup, work: Workspace, method: int, state: int, episode: int, guests: Switch
+) -> int:
+    """The edge that a user's learner picks, or -1 if the victim is built in."""
+    if guests is None:
+        return -1
+    return ask_user(setup, work, method, state, episode) if work.learner[0] else -1
