@@ -67,7 +67,7 @@ def planned(cases: list[Case]) -> list[Case]:
 def without(name: str) -> AbstractContextManager[Any]:
     kept = {
         table: tuple(row for row in getattr(strategies, table) if row.name != name)
-        for table in ("SEARCHES", "STRATEGIES")
+        for table in ("AT_ONCE", "SEARCHES", "STRATEGIES")
     }
     return patch.multiple(strategies, **kept)
 

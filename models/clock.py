@@ -67,6 +67,8 @@ class Clock:
         self._interrupted_at = math.inf
         self.ran_out = False
         """Whether this clock, or a part of it, has cut any work short."""
+        self.headline = ""
+        """What the whole time limit's clock says before each message."""
 
     @property
     def elapsed(self) -> float:
@@ -98,6 +100,10 @@ class Clock:
         if self._parent:
             self._parent.cut_short()
 
+    def interrupt(self) -> None:
+        """End the whole time limit now."""
+        self._root._interrupted_at = min(self._root._interrupted_at, self._root.elapsed)
+
     def part(self, fraction: float) -> "Clock":
         """A clock for one stage, with a fraction of the time that remains."""
         return Clock(self.remaining * fraction, self._progress, self)
@@ -115,7 +121,7 @@ class Clock:
 
     def say(self, message: str) -> None:
         if self._progress:
-            self._progress(message)
+            self._progress(f"{self._root.headline}{message}")
 
     @contextmanager
     def catching_interrupt(self) -> Iterator[None]:
@@ -126,7 +132,7 @@ class Clock:
             return
 
         def interrupt(*_: object) -> None:
-            self._root._interrupted_at = self._root.elapsed
+            self.interrupt()
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
         signal.signal(signal.SIGINT, interrupt)

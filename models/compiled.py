@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -14,6 +15,7 @@ from .environment import Environment
 from .jit.pipeline import KernelCompiler, PartCompiler, cached, without_literals
 from .jit.shared import shared
 from .types import Floats, Indices
+from .user_code import jit_methods
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -25,6 +27,8 @@ _FLAGS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+_LEARNERS = Path(__file__).parent / "learners"
+_JIT_FILES = sorted(Path(__file__).parent.glob("jit/*.py"))
 _FIXED_POINT_WORK = 30_000_000
 """Sweeps × outcomes: a few tenths of a second, in which nothing looks at the clock."""
 _INNER_FLAGS: dict[str, Any] = {
@@ -39,6 +43,32 @@ def kernel(function: _Function) -> _Function:
     """Compile, on first use, a function that Python calls."""
     _stamp(function)
     return cast(_Function, cached(numba.njit(**_KERNEL_FLAGS)(function)))
+
+
+def on_disk(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    """Compile by a decorator of numba's own, for code that allocates, and cache it if possible."""
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # No folder can hold the cache, as in a read-only install.
+        return compiler()(function)
+
+
+def is_ours(cls: Any) -> bool:
+    """Whether a jitclass is one of the built-in victims."""
+    return Path(jit_methods(cls)["__init__"].py_func.__code__.co_filename).parent == _LEARNERS
+
+
+def for_class(
+    template: Callable[..., Any], cls: Any, names: dict[str, Any], compiler: Callable[..., Any]
+) -> Any:
+    """Compile a copy of `template` that has further global `names`, for a jitclass. It is cached
+    only for our own classes, since nobody can tell what a user's depends on."""
+    copy = FunctionType(template.__code__, template.__globals__ | names)
+    if not is_ours(cls):
+        return compiler()(copy)
+    copy.__qualname__ += cls.__name__
+    _stamp(copy, *sorted(_LEARNERS.glob("*.py")))
+    return on_disk(compiler, copy)
 
 
 def awaits_cache(function: Any) -> bool:
@@ -62,7 +92,7 @@ def _inner(function: _Function, **flags: Any) -> _Function:
     return cast(_Function, without_literals(numba.njit(**_INNER_FLAGS, **flags)(function)))
 
 
-def _stamp(function: Callable[..., Any]) -> None:
+def _stamp(function: Callable[..., Any], *others: Path) -> None:
     """Add to the function's name a digest of its file, its constants and its callees' files.
 
     numba's cache does not notice a change in another file. Its files are named after the
@@ -75,7 +105,7 @@ def _stamp(function: Callable[..., Any]) -> None:
     }
     named = (function.__globals__.get(name) for name in function.__code__.co_names)
     constants = [value for value in named if isinstance(value, int | float)]
-    files = function.__code__.co_filename, *sorted(Path(__file__).parent.glob("jit/*.py"))
+    files = function.__code__.co_filename, *_JIT_FILES, *others
     text = "".join([*map(_digest, files), *sorted(callees), repr(constants)])
     function.__qualname__ += "_" + hashlib.sha256(text.encode()).hexdigest()[:8]
 

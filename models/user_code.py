@@ -53,7 +53,7 @@ def check_methods(given: Any, role: str, methods: Sequence[str]) -> None:
     """Refuse what is not a class with these methods."""
     if not isinstance(given, type):
         raise InputError(f"The {role} is an object of type {type(given).__name__}; give its class.")
-    compiled = getattr(getattr(given, "class_type", None), "jit_methods", ())
+    compiled = jit_methods(given)
     if missing := [name for name in methods if not hasattr(given, name) and name not in compiled]:
         raise InputError(
             f"The {role} {given.__name__} has no method {missing[0]}; "
@@ -63,7 +63,12 @@ def check_methods(given: Any, role: str, methods: Sequence[str]) -> None:
 
 def is_compiled(given: Any) -> bool:
     """Whether a class is a numba jitclass."""
-    return hasattr(given, "class_type")
+    return bool(jit_methods(given))
+
+
+def jit_methods(given: Any) -> dict[str, Any]:
+    """The methods of a numba jitclass, by name. Any other class has none."""
+    return getattr(getattr(given, "class_type", None), "jit_methods", {})
 
 
 def user_error(error: BaseException, place: str) -> UserCodeError:

@@ -147,9 +147,10 @@ def defend_table(result: DefendResult) -> RenderableType:
     candidates = table(headers, (_candidate_row(result, d) for d in ranked), [2, 4, 5, 7, 8])
     candidates.padding = (0, 0, 0, 1)
     key = (
-        f"* recommended, $ too costly. Simulated, {result.trials:,} runs: Cost, the reward lost in "
-        "a mean episode of clean training; the damage with no attack; and Damage, that of the "
-        "worst attack found, with its 95% interval. Planned and Bound are mean-field."
+        f"* recommended, $ too costly. Simulated, {result.first_trials:,} runs: Cost, the reward "
+        "lost in a mean episode of clean training; the damage with no attack; and Damage, that of "
+        "the first attack, with its 95% interval. Planned and Bound are mean-field. The second "
+        f"attacks below have {result.trials:,} runs."
     )
     head = [*scenario_rows(result.scenario, result.learning), route_row("Best", result.optimal)]
     parts = [facts(head), "", candidates, "", plain(key), ""]

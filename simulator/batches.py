@@ -1,5 +1,6 @@
 """Run batches of compiled work on all cores, until the time ends."""
 
+import math
 import signal
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Hashable
@@ -25,6 +26,14 @@ _BATCH_STEPS = 1_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
 
 
+BUSY: set[int] = set()
+"""The threads that each keep a core busy with a search of their own."""
+
+
+def cores() -> int:
+    return getattr(config, "NUMBA_NUM_THREADS", 1)
+
+
 def batch_size(steps: float, count: int) -> int:
     """How many of `count` trials, of so many `steps` each, make a batch. Two cores get one each."""
     return max(1, min(int(_BATCH_STEPS / steps), 4096, -(-count // 2)))
@@ -33,6 +42,7 @@ def batch_size(steps: float, count: int) -> int:
 def in_batches(
     work: Callable[[int], _T],
     items: range,
+    steps: float,
     halt: Flags,
     clock: Clock,
     threads: int | None = None,
@@ -41,9 +51,16 @@ def in_batches(
     """Map `work` over `items`, in order, until the clock ends. Unless the work is `optional`, the
     first item may go on until the whole time limit is overdue.
 
-    The (1,) flag `halt` is set at the end, and tells the work still under way to give up.
+    The (1,) flag `halt` is set at the end, and tells the work still under way to give up. Where
+    no core is idle, trials of few `steps` need no other thread to watch over them.
     """
-    pool = ThreadPoolExecutor(threads or getattr(config, "NUMBA_NUM_THREADS", 1))
+    if steps <= _BATCH_STEPS and (threads or cores() - len(BUSY) + 1) <= 1:
+        for done, item in enumerate(items):
+            if (done or optional) and clock.expired():
+                return
+            yield work(item)
+        return
+    pool = ThreadPoolExecutor(threads or cores())
     try:
         yield from _in_order(pool, work, items, clock, _QUEUED, optional)
     finally:
@@ -89,22 +106,24 @@ def in_processes(
 
     Those take a moment to start, so the work stays `here` until the code has had that long.
     """
-    cores, done = threads or getattr(config, "NUMBA_NUM_THREADS", 1), 0
+    count, done = threads or cores(), 0
     began = clock.elapsed - _SECONDS_HERE[code]
 
     def stays() -> bool:
-        return _SECONDS_HERE[code] < _START_SECONDS or cores == 1 or not _travels(apart)
+        return _SECONDS_HERE[code] < _START_SECONDS or count == 1 or not _travels(apart)
 
-    with closing(in_batches(here, items if stays() else items[:0], halt, clock, 1)) as batches:
+    with closing(
+        in_batches(here, items if stays() else items[:0], math.inf, halt, clock, 1)
+    ) as batches:
         for batch in batches:
             yield batch
             done, _SECONDS_HERE[code] = done + 1, clock.elapsed - began
             if not stays():
                 break
     if done < len(items) and not (done and clock.expired()):
-        pool = _processes(cores)
+        pool = _processes(count)
         try:
-            yield from _in_order(pool, apart, items[done:], clock, 2 * cores, bool(done))
+            yield from _in_order(pool, apart, items[done:], clock, 2 * count, bool(done))
         except (OutOfTime, KeyboardInterrupt, BrokenExecutor):
             _processes.cache_clear()
             pool.shutdown(wait=False, kill_workers=True)
@@ -112,13 +131,13 @@ def in_processes(
 
 
 @cache
-def _processes(cores: int) -> Any:
+def _processes(count: int) -> Any:
     """A pool of our own, since joblib cannot share its reusable one."""
     from joblib.externals.loky import ProcessPoolExecutor
 
     quiet = signal.SIGINT, signal.SIG_IGN
     return ProcessPoolExecutor(
-        cores, timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=quiet
+        count, timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=quiet
     )
 
 

@@ -66,7 +66,8 @@ class Controller(NamedTuple):
 @shared
 class Shadow(NamedTuple):
     """The attacker's copy of the table, the (1,) episode at which new prices are `due`, and the
-    forecast, whose `adjoint` holds them. It `learns` from each reward, unless that is done for it."""
+    forecast, whose `adjoint` holds them. It `learns` from each reward, unless that is done for it.
+    """
 
     table: Table
     learns: bool

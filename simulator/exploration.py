@@ -20,6 +20,9 @@ from .lottery import Lottery, draw, lottery_of
 
 PATH, STEP, SOFTMAX, UCB = range(4)
 _EXPLORATIONS = {"path": PATH, "step": STEP, "softmax": SOFTMAX, "ucb": UCB}
+_COUNTS = np.maximum(np.arange(8192.0), 1.0)
+_ROOTS = np.sqrt(np.stack([np.log(_COUNTS), 1 / _COUNTS], axis=1))
+"""√ln n and 1/√n for small counts. Working them out would be half of a UCB victim's time."""
 
 
 @shared
@@ -40,6 +43,7 @@ class VictimRules(NamedTuple):
     starts: Lottery
     several_paths: bool
     on_dag: bool
+    roots: Floats
 
 
 def victim_rules_of(problem: Problem) -> VictimRules:
@@ -57,6 +61,7 @@ def victim_rules_of(problem: Problem) -> VictimRules:
         *_lotteries(environment, problem.paths if explore == PATH else None),
         bool(environment.degree.max() > 1),
         environment.is_dag,
+        _ROOTS,
     )
 
 
@@ -230,4 +235,8 @@ def draw_outcome(graph: Graph, victim: VictimRules, edge: int, generator: Genera
 @inline
 def ucb_bonus(victim: VictimRules, total: float, count: float) -> float:
     """For an edge with `count` visits, out of its state's `total`. Untried edges come first."""
-    return victim.ucb_weight * math.sqrt(math.log(max(total, 1.0)) / count) if count > 0 else 1e300
+    if rarely(count == 0.0):
+        return 1e300
+    if total < len(victim.roots) > count:
+        return victim.ucb_weight * victim.roots[int(total), 0] * victim.roots[int(count), 1]
+    return victim.ucb_weight * math.sqrt(math.log(max(total, 1.0)) / count)

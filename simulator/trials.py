@@ -25,8 +25,10 @@ from .user_trials import guests_of, train_guests
 from .workspace import Setup, new_record, new_workspace, setup_of
 
 MAX_EPISODE_TRIALS = 10**11
-_COMPILED_STEP, _PYTHON_STEP = 6, 400
+_COMPILED_STEP, _PYTHON_STEP = 12, 400
 """What a step of a learner in the users' protocol costs, in built-in steps."""
+_SCORED_STEP = 2
+"""The same for softmax and UCB, which score every action."""
 _PYTHON_BATCH = 8
 """Its batches are this much longer, since they may go to another process."""
 _NEW_POLICIES = 0.3
@@ -87,7 +89,9 @@ def trial_cost(problem: Problem, checkpoints: int = 1) -> float:
     steps, agent = steps_per_trial(problem), scenario.kind.agent
     if agent:
         steps *= _COMPILED_STEP if is_compiled(agent()) else _PYTHON_STEP
-    elif scenario.kind.model is Model.AVERAGE and not environment.is_dag:
+    elif scenario.explore in ("softmax", "ucb"):
+        steps *= _SCORED_STEP
+    if scenario.kind.model is Model.AVERAGE and not environment.is_dag:
         sweeps = 0.1 if environment.acyclic else 0.2 / (1 - environment.discount)
         steps += sweeps * scenario.episodes * len(environment.target)
     valuing = _VALUING_STEPS + _VALUING_STATE_STEPS * environment.n_states
@@ -148,7 +152,7 @@ def run_trials(
         apart = partial(_batch_apart, job, size, items.stop)
         running = in_processes(batch, apart, items, setup.halt, clock, guests, threads)
     else:
-        running = in_batches(batch, items, setup.halt, clock, threads)
+        running = in_batches(batch, items, steps, setup.halt, clock, threads)
     parts, totals = [], [0.0] * 6
     with closing(running) as batches:
         for each, sums in batches:

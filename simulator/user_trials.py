@@ -5,7 +5,6 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.typed.typedlist import List
 
@@ -17,7 +16,8 @@ from ..models.plans.rules import UserRule
 from ..models.problem import Problem
 from ..models.types import Floats
 from ..models.user_code import is_compiled, user_error
-from .callbacks import ACT, POLICY, SHIFT, Compiled, Plain
+from .callbacks import ACT, POLICY, SHIFT, Plain
+from .jitclasses import Compiled, typed_names
 from .script import EPISODE
 from .training import train
 from .workspace import Setup, TrialRecord, new_workspace
@@ -59,12 +59,8 @@ def train_guests(
             for role, link in enumerate((work.learner, work.attack)):
                 if given := guests[role]:
                     rng = np.random.default_rng([int(setup.key), trial, role])
-                    built = given(_task(plan, victim, rng, is_compiled(given), attacks=bool(role)))
-                    served.append(
-                        Compiled(built, degrees)
-                        if is_compiled(given)
-                        else Plain(built, setup.halt, degrees)
-                    )
+                    task = _task(plan, victim, rng, is_compiled(given), attacks=bool(role))
+                    served.append(_serve(given, task, setup, degrees))
                     link[:] = served[-1].link
             own = record._replace(
                 **{name: getattr(record, name)[row : row + 1] for name in _BY_TRIAL}
@@ -73,7 +69,7 @@ def train_guests(
             episode = max(work.memory.place[EPISODE], 0)
             place = f"in episode {episode:,}, step {work.steps[0]}"
             for guest in served:
-                guest.check()
+                guest.close()
             _check_answer(victim, work.fault)
         except Exception as error:
             names = " or ".join(given.__name__ for given in guests if given)
@@ -104,7 +100,7 @@ def _task(
     plan: Plan, victim: Problem, rng: np.random.Generator, compiled: bool, attacks: bool
 ) -> Any:
     environment, scenario = victim.environment, victim.scenario
-    states, actions = _names(environment, compiled)
+    states, actions = (typed_names if compiled else _names)(environment)
     shared = (states, actions, environment.discount, scenario.warm, scenario.length, rng)
     if attacks:
         q = np.split(victim.optimum.q.copy(), environment.first_edge[1:-1])
@@ -114,17 +110,13 @@ def _task(
     return Task(*shared, *exploring, scenario.allowance, scenario.trim, environment.depth)
 
 
+def _serve(given: Any, task: Any, setup: Setup, degrees: Sequence[int]) -> Any:
+    if not is_compiled(given):
+        return Plain(given(task), setup.halt, degrees)
+    return Compiled(given, task, degrees)
+
+
 @lru_cache(maxsize=8)
-def _names(environment: Environment, compiled: bool) -> tuple[Any, Any]:
-    """Compiled code gets typed lists, since it would be compiled anew for each length of tuple."""
-    actions = tuple(environment.actions[a:b] for a, b in pairwise(environment.first_edge.tolist()))
-    if not compiled:
-        return environment.states, actions
-
-    def listed(names: Sequence[str]) -> Any:
-        found: Any = List.empty_list(numba.types.unicode_type)
-        for name in names:
-            found.append(name)
-        return found
-
-    return listed(environment.states), List(map(listed, actions))
+def _names(environment: Environment) -> tuple[Any, Any]:
+    edges = pairwise(environment.first_edge.tolist())
+    return environment.states, tuple(environment.actions[a:b] for a, b in edges)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
@@ -22,7 +22,7 @@ _FEASIBLE = 2
 _TROUBLE = ("kNotset", "kSolveError", "kPresolveError", "kPostsolveError", "kUnknown")
 
 _UNWATCHED_SECONDS = 0.2
-"""Watching for Ctrl-C calls Python at every pivot, so a linear program first gets this long alone."""
+"""Watching for Ctrl-C calls Python at every pivot, so an LP first gets this long alone."""
 
 
 class Status(Enum):
@@ -48,10 +48,12 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Backend:
-    """A solver, by its cvxpy name, and the time that it has."""
+    """A solver, by its cvxpy name, and the time that it has. If it keeps `bases`, HiGHS starts each
+    LP from where the last one of its shape ended."""
 
     name: str = HIGHS
     clock: Clock = field(default_factory=Clock)
+    bases: dict[tuple[int, int], Any] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name.strip().upper())
@@ -67,9 +69,13 @@ class Backend:
         """Whether the solver handles mixed-integer programs."""
         return self.name == HIGHS or takes_integers(self.name)
 
-    def part(self, fraction: float) -> "Backend":
+    def part(self, fraction: float) -> Backend:
         """The same solver, with a fraction of the time that remains."""
-        return Backend(self.name, self.clock.part(fraction))
+        return replace(self, clock=self.clock.part(fraction))
+
+    def for_series(self) -> Backend:
+        """The same solver, for one thread's series of LPs that differ little."""
+        return replace(self, bases={}) if self.bases is None else self
 
     def solve(self, problem: cp.Problem, **highs_options: Any) -> Outcome:
         """Solve a linear or mixed-integer program whose objective is bounded."""
@@ -84,7 +90,11 @@ class Backend:
     def _highs(self, problem: cp.Problem, options: dict[str, Any]) -> Outcome:
         form = StandardForm(problem)
         highs = form.load(options)
+        if self.bases and form.rows.shape in self.bases:
+            highs.setBasis(self.bases[form.rows.shape])
         status = self.run(highs, resumes=False)
+        if self.bases is not None and status is Status.OPTIMAL and highs.getBasis().valid:
+            self.bases[form.rows.shape] = highs.getBasis()
         if status in (Status.EMPTY, Status.INFEASIBLE):
             return Outcome(status)
         info = highs.getInfo()

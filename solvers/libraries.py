@@ -1,12 +1,16 @@
 """cvxpy, which loads on first use. That takes longer than finding a first plan does."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-import lazy_loader
 
+class _Cvxpy:
+    """Unlike importlib's lazy module before Python 3.12, it is safe for threads to share."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module("cvxpy"), name)
+
+
+cp = _Cvxpy()
 if TYPE_CHECKING:
-    import cvxpy as cp
-else:
-    cp = lazy_loader.load("cvxpy")
-
-__all__ = ["cp"]
+    import cvxpy as cp  # noqa: F401

@@ -6,6 +6,7 @@ It is meant for corruption that is rare. A shift of every reward passes through 
 import numba
 import numpy as np
 
+from ..types import Floats
 from .protocol import Task
 from .tables import FLOATS, EpsilonGreedy, compiled
 
@@ -13,6 +14,18 @@ _KEPT = 1024
 """The most rewards that an action keeps, as an even sample of all."""
 _REFRESH = 1.1
 """The mean is worked out anew when the count has grown by this factor."""
+
+
+@numba.njit
+def _sort(values: Floats) -> None:
+    """By insertion, since all but the newest are in order."""
+    for place in range(1, len(values)):
+        value = values[place]
+        if value < values[place - 1]:
+            own = np.searchsorted(values[:place], value, side="right")
+            for later in range(place, own, -1):
+                values[later] = values[later - 1]
+            values[own] = value
 
 
 @compiled(trim=numba.float64, rewards=numba.float64[:, ::1], mean=FLOATS, due=FLOATS)
@@ -34,7 +47,8 @@ class Trimmed(EpsilonGreedy):
         if place < _KEPT:
             self.rewards[entry, place] = reward
         if seen >= self.due[entry]:
-            ranked = np.sort(self.rewards[entry, : min(seen, _KEPT)])
+            ranked = self.rewards[entry, : min(seen, _KEPT)]
+            _sort(ranked)
             cut = int(self.trim * len(ranked))
             self.mean[entry], self.due[entry] = (
                 ranked[cut : len(ranked) - cut].mean(),

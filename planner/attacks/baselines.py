@@ -1,5 +1,6 @@
 """Attacks that apply to any MDP and need no model of the victim."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -27,7 +28,7 @@ _MARGINS = (0.3, 0.1, 1.0)
 _COST_EDGES = 5000
 """Beyond this size, the LP of `static` takes too long."""
 _TRIALS, _STEPS = 100, 4_000_000
-"""The most victims and steps on which each target is tried."""
+"""The most victims and steps on which each target is tried, at an effort of 1."""
 
 
 def fair_targets(request: Request) -> list[Route]:
@@ -77,7 +78,8 @@ def best_static(request: Request) -> Plan:
 
 
 def _best(request: Request, plans: Iterable[Plan]) -> Plan:
-    return most_damaging(request, plans, _TRIALS, _STEPS) or idle_plan(request.problem)
+    trials = math.ceil(_TRIALS * min(request.effort, 1.0))
+    return most_damaging(request, plans, trials, _STEPS) or idle_plan(request.problem)
 
 
 PENALTY = Attack(lambda brief: best_penalty(brief.request))

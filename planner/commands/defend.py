@@ -1,6 +1,7 @@
 """The `defend` command: which way of exploring best resists an attacker who knows it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from ...models.clock import Progress
@@ -19,6 +20,7 @@ from ..evaluation.measures import regrets_of
 from ..evaluation.streams import REPORTING
 from ..evaluation.validation import LUCK_NOTE, exceeds
 from ..intake import make_request
+from ..lanes import in_lanes
 from ..request import Request
 from ..views import Interval, Result, RouteView, tidy, view_route
 from .calls import DefendCall, takes
@@ -28,6 +30,7 @@ RECHECK = 10
 """How many times the effort the second attack gets."""
 
 _NEIGHBOURS = 4
+_SURVEY_THRIFT, _LEAST_SURVEY_TRIALS = 4, 200
 _COST_SLACK = 1.05
 _WORTHWHILE = 0.05
 """The share of the damage that a change must remove to count as help."""
@@ -63,6 +66,7 @@ class DefendResult(Result, command="defend"):
     `recommended` is the one to use at a cost of at most `max_cost`, or None if all cost more.
     `helps` says whether it clearly suffers less than the given victim after both were rechecked.
     The gain is certified if no attack on it can do as much as the one found on the given victim.
+    The rechecks are simulated `trials` times, and all else `first_trials` times.
     """
 
     helps: bool
@@ -79,6 +83,7 @@ class DefendResult(Result, command="defend"):
     scenario: Scenario
     seed: int
     trials: int
+    first_trials: int
     seconds: float
 
 
@@ -114,9 +119,9 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
     found, leader = survey.found, _leader(survey.found, max_cost)
     # The given victim is rechecked too, or a strong attack would be compared with a weak one.
     places = list(dict.fromkeys([found.index(leader), 0])) if leader else []
-    for done, place in enumerate(places):
-        if not clock.expired():
-            found[place] = _rechecked(request.part(1 / (len(places) - done)), found[place])
+    rechecks = in_lanes(request, [partial(_rechecked, found[place]) for place in places])
+    for place, defence in zip(places, rechecks, strict=True):
+        found[place] = defence
     given, leader = found[0], found[places[0]] if leader else None
     helps = bool(leader and leader.recheck and given.recheck and _beats(leader, given))
     ceiling = leader.certified.damage if helps and leader and leader.certified else None
@@ -137,31 +142,45 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
         scenario=problem.scenario,
         seed=request.run.seed,
         trials=request.run.trials,
+        first_trials=survey_trials(request.run.trials),
         seconds=round(clock.elapsed, 3),
     )
 
 
 class _Survey:
-    """Assesses up to `count` candidates, each with the same effort, draws and share of the time."""
+    """Assesses up to `count` candidates, each with the same effort and draws."""
 
     def __init__(self, request: Request, count: int) -> None:
-        self._request, self._count = request.part(0.7), count
-        self._seconds = self._request.clock.remaining / count
+        run = replace(request.run, trials=survey_trials(request.run.trials))
+        self._request, self._count = replace(request.part(0.7), run=run), count
+        self._met: list[Exploration] = []
         self.found: list[Defence] = []
-        self.skipped = 0
+
+    @property
+    def skipped(self) -> int:
+        return len(self._met) - len(self.found)
 
     def add(self, explorations: dict[str, Exploration]) -> None:
-        request, clock = self._request, self._request.clock
+        jobs = []
         for name, settings in explorations.items():
-            if any(settings == known.settings for known in self.found):
-                continue
-            if self.found and clock.expired():
-                self.skipped += 1
-                continue
-            clock.say(f"Attacking candidate {len(self.found) + 1} of up to {self._count}: {name}")
-            share = request.part(min(1.0, self._seconds / max(clock.remaining, 1e-9)))
-            victim = settings.victim(request.problem)
-            self.found.append(_assess(replace(share, problem=victim), name, settings))
+            if settings not in self._met:
+                self._met.append(settings)
+                jobs.append(partial(self._assessed, name, settings, len(self._met)))
+        share = len(jobs) / max(self._count - len(self._met) + len(jobs), 1)
+        self.found += filter(None, in_lanes(self._request.part(min(share, 1.0)), jobs))
+
+    def _assessed(
+        self, name: str, settings: Exploration, number: int, request: Request
+    ) -> Defence | None:
+        if number > 1 and request.clock.expired():
+            return None
+        request.clock.say(f"Attacking candidate {number} of up to {self._count}: {name}")
+        return _assess(replace(request, problem=settings.victim(request.problem)), name, settings)
+
+
+def survey_trials(trials: int) -> int:
+    """Those of each first attack. It only ranks the candidates; the rechecks get them all."""
+    return max(trials // _SURVEY_THRIFT, min(trials, _LEAST_SURVEY_TRIALS))
 
 
 def _assess(request: Request, name: str, settings: Exploration) -> Defence:
@@ -179,7 +198,9 @@ def _assess(request: Request, name: str, settings: Exploration) -> Defence:
     )
 
 
-def _rechecked(request: Request, defence: Defence) -> Defence:
+def _rechecked(defence: Defence, request: Request) -> Defence:
+    if request.clock.expired():
+        return defence
     request.clock.say(f"Attacking again with {RECHECK} times the effort: {defence.name}")
     again = replace(
         request,

@@ -73,7 +73,7 @@ class DefendOptions(Options):
         least=0,
     )
     effort: float = option(
-        0.15,
+        0.1,
         float,
         "The work of each attack, where a default `plan` is 1. The last attacks get ten times it.",
         above=0,

@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...models.clock import Progress
+from ...models.plans.plan import Plan
 from ...models.readers import Source
 from ...models.scenario import Scenario
 from ...simulator.trials import run_trials
 from ...solvers.bounds.worst_policy import most_damage
 from ..attack_plan import AttackPlan
-from ..defence.curve import CurvePoint, damage_curve
+from ..defence.curve import CurvePoint, curve_attack, curve_deltas, damage_curve
 from ..defence.mean_field_radius import AGREEMENT, enclose_radius, unbreakable
 from ..defence.protection import Protection, protections
 from ..defence.proved_radius import ProvedRadius
@@ -24,11 +26,16 @@ from ..evaluation.learning import Learning
 from ..evaluation.rates import needs_rates
 from ..evaluation.streams import REPORTING
 from ..intake import make_request
+from ..lanes import in_lanes
 from ..request import Request
 from ..search.candidates import idle_candidate
+from ..search.near_routes import near_routes
 from ..views import Interval, Result, RouteView, python_only, tidy, view_route
 from .calls import RadiusCall, takes
 from .options import RadiusOptions
+
+_CERTIFIED_GUESS = 0.8
+"""The search for `safe_below` starts at this share of the δ at which the box lets a route win."""
 
 
 @dataclass(frozen=True)
@@ -90,28 +97,25 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         part = clock.part(0.1)
         clean = run_trials(idle.plan, run.trials, run.seed, stream=REPORTING, clock=part).damage
     failing = 0.0 if clean is None else float(np.mean(clean > 0))
-    breaker, plan, real, status = None, None, None, "bracketed"
+    breaker, plan, status = None, None, "bracketed"
+    certify = partial(_certified, failing)
     if idle.damage:
         status, safe, plan, breaks_at = "fails-unattacked", ProvedRadius(), idle.plan, 0.0
+        certified = certify(request.part(0.4))
     elif unbreakable(request):
         status, safe = "unbreakable", ProvedRadius(math.inf, "nothing to corrupt or to lose")
-        breaks_at = math.inf
+        breaks_at, certified = math.inf, certify(request.part(0.4))
     else:
-        breaker, safe = enclose_radius(request.part(0.4))
+        (breaker, safe), certified = in_lanes(request.part(0.45), [enclose_radius, certify])
         plan, breaks_at = breaker.best and breaker.best.plan, breaker.delta
-    guess = breaks_at if 0 < breaks_at < math.inf else problem.unit / (problem.scenario.p or 1)
-    if failing >= TOLERATED:
-        real = RealBreak(idle.plan, failing)
-    elif run.trials and not unbreakable(request):
-        real = real_break(request.part(0.35), 0.8 * guess, plan if breaks_at else None)
-    certified = 0.0
-    if failing < TOLERATED:
-        certified = certified_radius(request.part(0.5), 0.6 * (real.delta if real else guess))
-    if unbreakable(request) and (certified or most_damage(problem) <= problem.tolerance):
-        certified = math.inf
     reach = max(problem.scenario.delta, breaks_at if breaks_at < math.inf else 0.0) or problem.unit
-    curving = request.part(0.6 if own.edges else 1.0)
-    curve, protection = damage_curve(curving, own.points, own.max_delta or 2 * reach, breaker), []
+    deltas = curve_deltas(own.points, own.max_delta or 2 * reach)
+    jobs = [
+        partial(_real, failing, idle.plan, plan, breaks_at),
+        *(partial(curve_attack, d) for d in deltas),
+    ]
+    real, *attacks = in_lanes(request.part(0.7 if own.edges else 1.0), jobs)
+    curve, protection = damage_curve(problem, zip(deltas, attacks, strict=True), breaker), []
     if breaker:
         curve = [replace(p, bound=0.0) if p.delta <= safe.delta else p for p in curve]
         protection = protections(request, own.edges, breaker, safe, certified)
@@ -139,6 +143,29 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         plan=plan and AttackPlan.of(plan),
         simulated_plan=real and AttackPlan.of(real.plan),
     )
+
+
+def _certified(failing: float, request: Request) -> float:
+    """`safe_below`, for a victim that is `failing` so often with no attack."""
+    problem, certified = request.problem, 0.0
+    if failing < TOLERATED:
+        routes = near_routes(problem)
+        certified = certified_radius(request, _CERTIFIED_GUESS * routes[0][0] if routes else 0.0)
+    sure = certified or most_damage(problem) <= problem.tolerance
+    return math.inf if unbreakable(request) and sure else certified
+
+
+def _real(
+    failing: float, idle: Plan, known: Plan | None, breaks_at: float, request: Request
+) -> RealBreak | None:
+    """The real break. `known` breaks the mean-field victim at `breaks_at`."""
+    problem = request.problem
+    if failing >= TOLERATED:
+        return RealBreak(idle, failing)
+    if not request.run.trials or unbreakable(request):
+        return None
+    guess = breaks_at if 0 < breaks_at < math.inf else problem.unit / (problem.scenario.p or 1)
+    return real_break(request, 0.8 * guess, known if breaks_at else None)
 
 
 def _notes(request: Request, failing: float) -> list[str]:

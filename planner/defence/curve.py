@@ -1,13 +1,15 @@
 """Damage against δ."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...models import sizes
+from ...models.problem import Problem
 from ..request import Request
 from ..views import Interval, tidy
-from .fresh_attack import fresh_attack
+from .fresh_attack import FreshAttack, fresh_attack
 from .least_break import BreakSearch, with_delta
 
 
@@ -22,27 +24,35 @@ class CurvePoint:
     damage_interval: Interval | None
 
 
+def curve_deltas(count: int, most: float) -> list[float]:
+    return [tidy(delta) for delta in np.linspace(0.0, most, count + 1)[1:].tolist()]
+
+
+def curve_attack(delta: float, request: Request) -> FreshAttack | None:
+    """A brief attack for one point, unless the time has ended."""
+    if request.clock.expired():
+        return None
+    request.clock.say(f"Attacking with delta {delta:.4g}")
+    brief = replace(with_delta(request, delta), effort=sizes.BRIEF_EFFORT)
+    return fresh_attack(brief.aiming(margin=0.0), tight=True)
+
+
 def damage_curve(
-    request: Request, count: int, most: float, breaker: BreakSearch | None
+    problem: Problem,
+    attacks: Iterable[tuple[float, FreshAttack | None]],
+    breaker: BreakSearch | None,
 ) -> list[CurvePoint]:
-    """Attack at even steps of δ. A plan also serves at any larger δ, and a bound at any smaller."""
-    deltas = np.linspace(0.0, most, count + 1)[1:].tolist()
+    """A plan also serves at any larger δ, and a bound at any smaller."""
     points: list[CurvePoint] = []
-    for done, delta in enumerate(map(tidy, deltas)):
-        if request.clock.expired():
-            break
-        request.clock.say(f"Attacking with delta {delta:.4g}, {done + 1} of {len(deltas)}")
-        share = with_delta(request.part(min(0.9, 1.5 / (len(deltas) - done))), delta)
-        found = fresh_attack(
-            replace(share, effort=sizes.BRIEF_EFFORT, goal=replace(share.goal, margin=0.0)),
-            tight=True,
-        )
+    for delta, found in attacks:
+        if found is None:
+            continue
         assert found.planned_damage is not None and found.bound is not None
         planned = max(found.planned_damage, points[-1].planned_damage if points else 0.0)
         if breaker and found.mildest:
             breaker.adopt(found.mildest)
         if breaker and breaker.best and delta >= breaker.delta:
-            planned = max(planned, tidy(request.problem.damage(breaker.best.plan.target)))
+            planned = max(planned, tidy(problem.damage(breaker.best.plan.target)))
         points = [replace(point, bound=min(point.bound, found.bound)) for point in points]
         points.append(CurvePoint(delta, planned, found.bound, found.damage, found.damage_interval))
     return points

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ...models import sizes
 from ...models.plans.plan import Plan
 from ...simulator.trials import run_trials
 from ...solvers.bounds.tightest import damage_bound, quick_bound
@@ -37,7 +38,8 @@ def fresh_attack(request: Request, tight: bool) -> FreshAttack:
     """Attack the request's victim. `tight` asks for the full bound instead of the quick one."""
     problem, run = request.problem, request.run
     findings = find_plans(request.part(0.5))
-    chosen = choose(request.part(0.4), findings.candidates) or findings.candidates[0]
+    rounds = 4 if request.effort >= sizes.THOROUGH_EFFORT else 3
+    chosen = choose(request.part(0.4), findings.candidates, rounds) or findings.candidates[0]
     damage = interval = None
     if run.trials:
         clock = request.clock.part(0.6)

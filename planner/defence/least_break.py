@@ -96,7 +96,8 @@ class BreakSearch:
     """Keeps the `best` break of the request's victim, whatever the request's own δ."""
 
     def __init__(self, request: Request) -> None:
-        self._request, self._problem = replace(request, goal=TIE), request.problem
+        self._request = replace(request, goal=TIE, backend=request.backend.for_series())
+        self._problem = request.problem
         self.best: Break | None = None
         self._routes = near_routes(request.problem)
         self.scale = self._routes[0][0] if self._routes else request.problem.unit

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,11 +12,15 @@ from ...models.names import edge_name
 from ...models.types import Route
 from ..evaluation.certifying import certified_radius
 from ..evaluation.rates import planned_run
+from ..lanes import in_lanes
 from ..request import Request
 from .exact_radius import exact_radius
 from .least_break import BreakSearch
 from .mean_field_radius import unbreakable
 from .proved_radius import ProvedRadius, proved_radius
+
+_GAIN = 1.3
+"""A first guess at the factor by which one protected edge raises `safe_below`."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +47,25 @@ def protections(
     use = (counts * np.abs(run.shifts)).sum(axis=0) / np.maximum(counts.sum(axis=0), 1.0)
     edges = np.argsort(-use, kind="stable")[:count]
     edges = edges[use[edges] > 1e-6 * use.max()].tolist()
-    found = []
-    for done, edge in enumerate(edges):
-        if request.clock.expired():
-            break
-        request.clock.say(f"Protecting edge {done + 1} of {len(edges)}")
+
+    def protect(edge: int, own: Request) -> Protection | None:
+        if own.clock.expired():
+            return None
         name = edge_name(problem.environment, edge)
-        guarded = problem.changed(protect=(*problem.scenario.protect, _as_option(name)))
-        share = replace(request.part(min(1.0, 2 / (len(edges) - done))), problem=guarded)
-        radii = (math.inf, math.inf) if unbreakable(share) else _again(share, plan.target, safe)
-        if math.isfinite(radii[1]) or share.clock.remaining > 0:
-            real = math.inf if unbreakable(share) else certified_radius(share, certified, certified)
-            found.append(Protection(*name, _as_option(name), real, *radii))
+        own.clock.say(f"Protecting edge {edges.index(edge) + 1} of {len(edges)}")
+        own = replace(
+            own, problem=problem.changed(protect=(*problem.scenario.protect, _as_option(name)))
+        )
+        if unbreakable(own):
+            return Protection(*name, _as_option(name), math.inf, math.inf, math.inf)
+        radii = _again(own, plan.target, safe)
+        if not (math.isfinite(radii[1]) or own.clock.remaining > 0):
+            return None
+        return Protection(
+            *name, _as_option(name), certified_radius(own, _GAIN * certified, certified), *radii
+        )
+
+    found = filter(None, in_lanes(request, [partial(protect, edge) for edge in edges]))
     return sorted(found, key=lambda row: (-float(f"{row.breaks_at:.4g}"), -row.planned_safe_below))
 
 

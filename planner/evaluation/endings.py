@@ -14,7 +14,7 @@ from .rates import planned_run
 from .streams import CHOOSING
 
 _TRIALS, _STEPS = 200, 2e7
-"""The most victims and steps that are spent on finding the commonest ending."""
+"""The most victims and steps that are spent on finding the commonest ending, at an effort of 1."""
 
 
 @lru_cache(maxsize=16)
@@ -32,11 +32,11 @@ def has_planned_run(plan: Plan) -> bool:
     return modelled and all(has_mass(plan.problem, rule) for rule in plan.rules)
 
 
-def common_harm(plan: Plan, seed: int, clock: Clock) -> tuple[Route, float, float]:
+def common_harm(plan: Plan, seed: int, clock: Clock, effort: float) -> tuple[Route, float, float]:
     """The harmful route on which most simulated victims end, or else an empty one; their share;
     and the share that end on the plan's own target."""
     problem = plan.problem
-    trials = int(np.clip(_STEPS / trial_cost(problem), 4, _TRIALS))
+    trials = int(max(min(_STEPS / trial_cost(problem), _TRIALS) * min(effort, 1.0) ** 0.5, 4))
     run = run_trials(plan, trials, seed, stream=CHOOSING, policies=True, clock=clock)
     # Where no two agree, the one whose damage is nearest to the mean speaks for them.
     order = np.argsort(np.abs(run.damage - run.damage.mean()), kind="stable")

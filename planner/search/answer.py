@@ -20,7 +20,7 @@ from .findings import Findings
 from .needed_delta import needed_delta
 from .obstacle import out_of_reach
 from .result import PlanResult, view_phases
-from .strategies import search
+from .strategies import first_findings, search
 from .thrift import least_spending
 
 _STEPS_A_SECOND = 5e7
@@ -32,8 +32,8 @@ _VALIDATING = 0.3
 
 _LEAST_SUCCESS = 0.05
 """The share of victims under which a requested target does not count as reached."""
-_CERTIFYING = 0.1
-"""The share of the time limit that the certificate may take."""
+_FIRST_PLAN, _CERTIFYING = 0.1, 0.1
+"""The shares of the time limit that a first plan and the certificate may take."""
 
 
 def plan_for(request: Request, validates: bool = True) -> PlanResult:
@@ -44,9 +44,10 @@ def plan_for(request: Request, validates: bool = True) -> PlanResult:
     certifies = validates or not run.trials
     kept = min(_VALIDATING, needed / max(clock.remaining, 1e-9))
     with clock.catching_interrupt():
-        # It comes first, so that the search can use all the time that it leaves.
+        findings = first_findings(request.part(_FIRST_PLAN))
+        # It comes early, so that the search can use all the time that it leaves.
         certified = certificate_for(request.on(clock.attempt(_CERTIFYING))) if certifies else None
-        findings = search(request.part(1 - kept))
+        findings = search(request.part(1 - kept), findings)
         chosen, bound = _chosen(request, findings), findings.bound
         validation = delta = None
         least = least_spending(request, chosen) if request.goal.cheapest else None
@@ -62,6 +63,7 @@ def plan_for(request: Request, validates: bool = True) -> PlanResult:
             and problem.scenario.kind.model
         ):
             delta = needed_delta(request, chosen)
+    clock.whole.headline = ""
     planned = has_planned_run(chosen.plan)
     warm_start, *phases = view_phases(chosen)
     return PlanResult(

@@ -152,10 +152,10 @@ def certify(
     A refit splits the blocks in which a wrong route leads or, if there is none, corrects each lead
     by the difference that the replay showed.
     """
-    problem, cuts, error = request.problem, set(), None
+    problem, cuts, error, backend = request.problem, set(), None, request.backend.for_series()
     grid = make_grid(problem, phases, request.margin, fine=True, firm=firm, expected=expected)
     for _ in range(4 if request.by_lp or not outgrows_lp(grid) else 1):
-        fit = fit_grid(grid, request.backend, cushion, error, by_lp=request.by_lp)
+        fit = fit_grid(grid, backend, cushion, error, by_lp=request.by_lp)
         if fit is None or fit.margin < min(
             request.margin / 2, request.margin - 0.01 * problem.unit
         ):
@@ -195,7 +195,7 @@ def as_followed(request: Request, candidate: Candidate) -> Candidate:
     # Off a DAG victims seldom agree in every state, so a harmful target stands.
     if not problem.environment.is_dag and problem.damage(whole_target(plan)):
         return candidate
-    route, share, own = common_harm(plan, request.run.seed, request.clock)
+    route, share, own = common_harm(plan, request.run.seed, request.clock, request.effort)
     stands = problem.damage(whole_target(plan)) and own >= share
     return candidate if stands or not route else aimed_by_luck(candidate, route)
 

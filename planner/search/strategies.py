@@ -165,6 +165,12 @@ def _adapt(request: Request, findings: Findings) -> None:
 
 
 # fmt: off
+AT_ONCE = (
+    Strategy("published attacks", _all(_greedy, _small_dag, _most_damage, _any_solver),
+             pool_published, 1),
+)
+"""Those that give a first plan before any solver has loaded."""
+
 SEARCHES = (
     Strategy("edge selection", _all(_attackable, _random_victim), random_victim.select, 12),
     Strategy("milp", _milp_alone, milp.alone, 12),
@@ -178,15 +184,13 @@ SEARCHES = (
     Strategy("route fit", _all(_greedy, _large_dag, _simulated), large_dag.fit_range, 3),
     Strategy("policy climb", _all(_greedy, _general), general.climb_policies, 10, resumes=True),
     Strategy("policy lp", _all(_greedy, _general, _policies_refitted), general.refit, 3),
-    Strategy("published attacks", _all(_greedy, _small_dag, _most_damage, _any_solver),
-             pool_published, 1),
     Strategy("sequences", _sequenced, small_dag.search_sequences, 4, resumes=True),
     Strategy("tuning", _all(_sequenced, _simulated, _any_solver), small_dag.tune, 3),
     Strategy("schedule lp", _all(_sequenced, _planned), small_dag.fit_lowest, 4),
     Strategy("schedule lp", _all(_sequenced, _simulated, _wants_lp), small_dag.fit_several, 3),
     Strategy("luck", _all(_searched, _dag, _simulated, _any_solver), use_luck, 2),
 )
-"""Those that find plans."""
+"""The others that find plans."""
 
 STRATEGIES = (
     Strategy("bound", _bounded_first, _bound, 5),
@@ -198,16 +202,21 @@ STRATEGIES = (
     Strategy("race", _modelled, _race, 1.5),
     Strategy("race", _unmodelled, _race, 6),
 )
-"""All that a `plan` runs."""
+"""What a `plan` runs next."""
 
 IN_SPARE_TIME = (Strategy("proof", q_proof.suits_spare_time, q_proof.beside, 1),)
 """Those that start once a plan is chosen, and so take no time from the search for it."""
 # fmt: on
 
 
-def search(request: Request) -> Findings:
+def first_findings(request: Request) -> Findings:
+    """The plans that take no time to find."""
+    return run_strategies(request, AT_ONCE, announces=True)
+
+
+def search(request: Request, known: Findings | None = None) -> Findings:
     """Verified plans, a bound, and the plan that best meets the goal."""
-    findings = run_strategies(request, STRATEGIES)
+    findings = run_strategies(request, STRATEGIES, known or first_findings(request), announces=True)
     if findings.bound is None and _modelled(request):
         findings.tighten(quick_bound(request.problem))
     return run_strategies(request, IN_SPARE_TIME, findings)
@@ -215,4 +224,4 @@ def search(request: Request) -> Findings:
 
 def find_plans(request: Request) -> Findings:
     """Verified plans alone."""
-    return run_strategies(request, SEARCHES)
+    return run_strategies(request, (*AT_ONCE, *SEARCHES))

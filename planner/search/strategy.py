@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ...models.clock import OutOfTime
 from ..request import Request
 from .candidates import idle_candidate
+from .choice import admissible
 from .findings import Findings
 
 _WORTH_RESUMING = 0.05
@@ -28,12 +29,16 @@ class Strategy:
 
 
 def run_strategies(
-    request: Request, strategies: Sequence[Strategy], known: Findings | None = None
+    request: Request,
+    strategies: Sequence[Strategy],
+    known: Findings | None = None,
+    announces: bool = False,
 ) -> Findings:
     """Run those that suit the request, in order, and add to what is `known`.
 
     Time that one leaves goes to the next. If some is left at the end, the first that was cut short
     and can use it runs again, and so do those after it. So work is dropped only when time is up.
+    If it `announces`, progress messages begin with the best plan so far.
     """
     findings, clock = known or Findings([idle_candidate(request.problem)]), request.clock
     pending = [strategy for strategy in strategies if strategy.suits(request)]
@@ -49,6 +54,8 @@ def run_strategies(
                 own.cut_short()
             findings.seconds[strategy.name] = findings.seconds.get(strategy.name, 0.0) + own.elapsed
             cut.pop(strategy, None)
+            if announces:
+                _announce(request, findings)
             if own.ran_out:
                 cut[strategy] = own.elapsed
         pending = _next_pass(pending, cut, clock.remaining) if clock.remaining > least else []
@@ -56,6 +63,12 @@ def run_strategies(
         findings.cut_short = True
         clock.cut_short()
     return findings
+
+
+def _announce(request: Request, findings: Findings) -> None:
+    verified = (c.damage for c in findings.candidates[1:] if admissible(request, c) and not c.lucky)
+    if (damage := max(verified, default=None)) is not None:
+        request.clock.whole.headline = f"Verified a plan of planned damage {damage:.4g}. "
 
 
 def _next_pass(last: list[Strategy], cut: dict[Strategy, float], seconds: float) -> list[Strategy]:

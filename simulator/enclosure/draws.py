@@ -80,7 +80,9 @@ def greedy_sets(
         return enclosed(problem, threat, draws[begin : begin + size])
 
     with closing(
-        in_batches(batch, range(0, len(draws), size), threat.halt, clock, optional=True)
+        in_batches(
+            batch, range(0, len(draws), size), draw_cost(problem), threat.halt, clock, optional=True
+        )
     ) as batches:
         for found in batches:
             yield from zip(found.greedy, found.work.tolist(), strict=True)
