@@ -12,21 +12,14 @@ import numpy as np
 from numba.extending import is_jitted
 
 from .environment import Environment
-from .jit.pipeline import KernelCompiler, PartCompiler, cached, without_literals
+from .jit.pipeline import UNCOUNTED, KernelCompiler, PartCompiler, cached, without_literals
 from .jit.shared import shared
 from .types import Floats, Indices
 from .user_code import jit_methods
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Kernels never allocate, so they can do without reference counts, which would cost more than
-# the work in most of them.
-_FLAGS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-}
+_FLAGS: dict[str, Any] = {**UNCOUNTED, "nogil": True}
 _LEARNERS = Path(__file__).parent / "learners"
 _JIT_FILES = sorted(Path(__file__).parent.glob("jit/*.py"))
 _FIXED_POINT_WORK = 30_000_000
@@ -58,17 +51,12 @@ def is_ours(cls: Any) -> bool:
     return Path(jit_methods(cls)["__init__"].py_func.__code__.co_filename).parent == _LEARNERS
 
 
-def for_class(
-    template: Callable[..., Any], cls: Any, names: dict[str, Any], compiler: Callable[..., Any]
-) -> Any:
-    """Compile a copy of `template` that has further global `names`, for a jitclass. It is cached
-    only for our own classes, since nobody can tell what a user's depends on."""
-    copy = FunctionType(template.__code__, template.__globals__ | names)
-    if not is_ours(cls):
-        return compiler()(copy)
+def for_class(template: Callable[..., Any], cls: Any, **names: Any) -> Any:
+    """A copy of `template` whose globals hold a jitclass, as `SERVED`, and further `names`."""
+    copy = FunctionType(template.__code__, template.__globals__ | names | {"SERVED": cls})
     copy.__qualname__ += cls.__name__
     _stamp(copy, *sorted(_LEARNERS.glob("*.py")))
-    return on_disk(compiler, copy)
+    return copy
 
 
 def awaits_cache(function: Any) -> bool:

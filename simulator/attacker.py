@@ -17,7 +17,7 @@ from .draws import stream_key
 from .poisoning import begin, path_shifts, pay, seek, steering, step_shift, watch
 from .script import EPISODE, Memory, Script, new_memory, script_of
 
-_UNPICKLED = ("_edge", "_route", "_order", "_shifts")
+_UNPICKLED = ("_edge", "_route", "_order", "_next_shift")
 
 
 class Attacker:
@@ -51,7 +51,7 @@ class Attacker:
         self._order = order.data
         # A generator cannot keep a shared tuple. Without their feedback, these two are copied.
         parts = self._script._replace(controller=None), self._memory._replace(shadow=None)
-        self._shifts = _served(*parts, order) if self.stepwise else iter(())
+        self._next_shift = (_served(*parts, order) if self.stepwise else iter(())).__next__
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in _UNPICKLED}
@@ -62,7 +62,7 @@ class Attacker:
 
     def _serve(self, order: int) -> float:
         self._order[0] = order
-        return next(self._shifts)
+        return self._next_shift()
 
     @property
     def spent(self) -> float:
@@ -112,7 +112,8 @@ class Attacker:
         """The poisoned reward of one step. In a graph, the action is the next state."""
         if not self._begun:
             raise InputError("No episode has begun; call begin_episode first.")
-        return float(reward) + self._serve(self._edge(state, action))
+        self._order[0] = self._edge(state, action)
+        return float(reward) + self._next_shift()
 
 
 @kernel

@@ -16,19 +16,19 @@ from numba.typed.typedlist import List
 from ..models.compiled import for_class, is_ours, on_disk
 from ..models.environment import Environment
 from ..models.jit.intrinsics import keep, kept, words_at
+from ..models.jit.pipeline import UNCOUNTED
 from ..models.learners.protocol import AttackTask
 from ..models.types import Ints
-from .callbacks import ACT, RELEASE, UPDATE
+from .callbacks import ACT, POLICY, RELEASE
 
 _STATES, _FAILED, _HEADER = 2, 3, 4
 """A held object is its two pointers, the number of states, a flag, and then room for its policy."""
 _SIGNATURE = "float64(int64, int64, int64, int64, int64, int64, float64)"
-_TRUSTED: dict[str, Any] = {"error_model": "numpy", "forceinline": True}
-"""Methods inherit these. With no division that could raise, most reference counts drop out."""
 
 SERVED: Any = None
-ANSWER: Any = None
-"""In each copy of the functions below: the class, and the function that calls its methods."""
+STEP: Any = None
+POLICY_OF: Any = None
+"""In each copy of the functions below: the class, and the functions that call its methods."""
 
 
 class Compiled:
@@ -50,43 +50,51 @@ class Compiled:
 
 @cache
 def _bridge(cls: Any, attacks: bool) -> tuple[Any, Any]:
-    answer = numba.njit(_attack if attacks else _learner, **(_TRUSTED if is_ours(cls) else {}))
-    names = {"SERVED": cls, "ANSWER": answer}
-    build = for_class(_build, cls, names, numba.njit)
-    return build, for_class(_guarded, cls, names, partial(numba.cfunc, _SIGNATURE))
+    step = for_class(_shift if attacks else _act_or_update, cls)
+    step = numba.njit(**(UNCOUNTED if is_ours(cls) else {}))(step)
+    policy = step if attacks else numba.njit(for_class(_policy, cls))
+    build, answer = for_class(_build, cls), for_class(_answer, cls, STEP=step, POLICY_OF=policy)
+    c_function = partial(numba.cfunc, _SIGNATURE)
+    if is_ours(cls):  # Nobody can tell what a user's class depends on.
+        return on_disk(numba.njit, build), on_disk(c_function, answer)
+    return numba.njit(build), c_function()(answer)
 
 
 def _build(task: Any, held: int) -> None:
     keep(SERVED(task), held)
 
 
-def _guarded(held: int, method: int, a: int, b: int, c: int, d: int, x: float) -> float:
-    served = kept(SERVED, held, method != RELEASE)
+def _answer(held: int, method: int, a: int, b: int, c: int, d: int, x: float) -> float:
     if method == RELEASE:
+        kept(SERVED, held, False)
         return 0.0
     try:
-        return ANSWER(served, words_at(held), method, a, b, c, d, x)
+        if method == POLICY:
+            return POLICY_OF(held, method, a, b, c, d, x)
+        return STEP(held, method, a, b, c, d, x)
     except Exception:
         words_at(held)[_FAILED] = 1
         return math.nan
 
 
-def _learner(
-    served: Any, held: Any, method: int, a: int, b: int, c: int, d: int, x: float
-) -> float:
-    if method == UPDATE:
-        served.update(a, b, x, c, d > 0)
-        return 0.0
+def _act_or_update(held: int, method: int, a: int, b: int, c: int, d: int, x: float) -> float:
+    served = kept(SERVED, held, True)
     if method == ACT:
         return float(served.act(a, b))
-    if a == held[_STATES] - 1:
-        for state, action in enumerate(served.policy()):
-            held[_HEADER + min(state, a)] = action
-    return float(held[_HEADER + a])
+    served.update(a, b, x, c, d > 0)
+    return 0.0
 
 
-def _attack(served: Any, held: Any, method: int, a: int, b: int, c: int, d: int, x: float) -> float:
-    return float(served.shift(d, a, b, x, c))
+def _policy(held: int, method: int, a: int, b: int, c: int, d: int, x: float) -> float:
+    words = words_at(held)
+    if a == words[_STATES] - 1:
+        for state, action in enumerate(kept(SERVED, held, True).policy()):
+            words[_HEADER + min(state, a)] = action
+    return float(words[_HEADER + a])
+
+
+def _shift(held: int, method: int, a: int, b: int, c: int, d: int, x: float) -> float:
+    return float(kept(SERVED, held, True).shift(d, a, b, x, c))
 
 
 @lru_cache(maxsize=8)

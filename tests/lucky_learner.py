@@ -7,6 +7,7 @@ import numpy as np
 
 from poisonplan.simulator import draws
 from poisonplan.simulator.enclosure import luck
+from poisonplan.simulator.lottery import draw
 
 
 @numba.njit
@@ -18,6 +19,11 @@ def _open(generator, key, draw, episode, place):
 @numba.njit
 def _draw(generator, normal):
     return draws.normal(generator) if normal else draws.uniform(generator)
+
+
+@numba.njit
+def _ticket(lottery, group, generator):
+    return draw(lottery, group, generator)
 
 
 class LuckyLearner:
@@ -50,21 +56,17 @@ class LuckyLearner:
         scores = self.q[self.env.edges_of(state)] + extra
         return self.env.first_edge[state] + self.ties.choice(np.flatnonzero(scores == scores.max()))
 
+    def draw_from(self, lottery, group):
+        return _ticket(lottery, group, self.generator)
+
     def random_edge(self, state):
-        place = self.uniform() * self.env.degree[state]
-        edge, rules = self.env.first_edge[state] + int(place), self.threat.victim
-        return int(rules.alias[edge]) if place % 1 >= rules.kept[edge] else edge
+        return self.draw_from(self.threat.victim.edges, state)
 
     def path(self, pick):
         path = [pick(0)]
         while (state := self.env.onward[path[-1]]) < self.env.n_states:
             path.append(pick(state))
         return path
-
-    def pick(self, chances):
-        return min(
-            int(np.searchsorted(np.cumsum(chances), self.uniform(), "right")), len(chances) - 1
-        )
 
     def choose(self, state, base, epsilon):
         scenario, edges = self.scenario, self.env.edges_of(state)
@@ -100,7 +102,7 @@ class LuckyLearner:
         epsilon = scenario.mean_epsilon(self.episode, self.episode + 1)
         self.open(luck.EPISODE_LUCK)
         allowed, coin = self.uniform() < scenario.p, self.uniform() < epsilon
-        state, path = self.pick(env.start) if env.start[0] < 1 else 0, None
+        state, path = self.draw_from(self.threat.victim.starts, 0) if env.start[0] < 1 else 0, None
         if scenario.explore == "path":
             greedy = path = self.path(self.best)
             self.open(luck.PATH_LUCK)
@@ -113,8 +115,9 @@ class LuckyLearner:
             base = env.truncates * step * (env.n_states + 1 + env.n_edges)
             edge = path[step] if path else self.choose(state, base, epsilon)
             self.open(base + env.n_states + 1 + edge)
-            first, last = env.first_outcome[edge : edge + 2]
-            outcome = first + (self.pick(env.probability[first:last]) if last > first + 1 else 0)
+            outcome = (
+                edge if env.deterministic else self.draw_from(self.threat.victim.outcomes, edge)
+            )
             reward, state = env.outcome_reward[outcome], env.onward[outcome]
             reward += scenario.noise and scenario.noise * _draw(self.generator, True)
             reward += allowed * self.threat.reach[edge] * self.adversary(self.episode, edge, self.q)

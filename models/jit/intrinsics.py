@@ -65,8 +65,9 @@ def _kept(_: Any, cls: Any, address: Any, stays: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         value = builder.load(builder.inttoptr(values[1], context.get_value_type(kind).as_pointer()))
-        with builder.if_then(values[2]):
-            context.nrt.incref(builder, kind, value)
+        if context.enable_nrt:
+            with builder.if_then(values[2]):
+                context.nrt.incref(builder, kind, value)
         return value
 
     return kind(cls, types.int64, types.boolean), generate

@@ -5,15 +5,33 @@ it calls. A function five calls down is then built six times.
 """
 
 import gc
+from collections.abc import Sequence
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
+import numba
 from llvmlite import binding as llvm
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.types import unliteral
+
+from ..user_code import jit_methods
+
+UNCOUNTED: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+"""Code that never allocates can do without reference counts, which cost more than its work."""
+_COUNTED: dict[str, Any] = {"_nrt": True}
+counted = numba.njit(**_COUNTED)
+"""For a function that needs them, though its caller has none."""
+
+
+def without_counts(cls: Any, but: Sequence[str]) -> Any:
+    """Compile a jitclass's methods `UNCOUNTED`, `but` for some."""
+    for name, method in jit_methods(cls).items():
+        if name not in but:
+            method.targetoptions.update(UNCOUNTED, forceinline=True, no_cpython_wrapper=True)
+    return cls
 
 
 class _Unoptimised(JITCodeLibrary):

@@ -8,11 +8,17 @@ import numba
 import numpy as np
 from numba import experimental, njit
 
+from ..jit.pipeline import counted, without_counts
 from ..types import Floats, Ints
 from .protocol import Task
 
 FLOATS, INTS = numba.float64[::1], numba.int64[::1]
 _GENERATOR = numba.typeof(np.random.default_rng(0))
+
+
+@counted
+def uniform(rng: np.random.Generator) -> float:
+    return rng.random()
 
 
 @njit
@@ -30,7 +36,7 @@ def best_action(q: Floats, first: Ints, state: int, rng: np.random.Generator) ->
     for entry in range(best + 1, first[state + 1]):
         if q[entry] >= q[best]:
             tied = tied + 1 if q[entry] == q[best] else 1
-            best = entry if tied == 1 or rng.random() * tied < 1.0 else best
+            best = entry if tied == 1 or uniform(rng) * tied < 1.0 else best
     return best - first[state]
 
 
@@ -53,8 +59,8 @@ class EpsilonGreedy:
 
     def choose(self, state: int, episode: int) -> int:
         epsilon = self.epsilon + self.slope * (episode - self.warm)
-        if episode < self.warm or self.rng.random() < epsilon:
-            return int(self.rng.random() * (self.first[state + 1] - self.first[state]))
+        if episode < self.warm or uniform(self.rng) < epsilon:
+            return int(uniform(self.rng) * (self.first[state + 1] - self.first[state]))
         return best_action(self.q, self.first, state, self.rng)
 
     def move(self, entry: int, sample: float) -> None:
@@ -66,8 +72,12 @@ class EpsilonGreedy:
 
 
 def compiled(**fields: Any) -> Callable[[type], Any]:
-    """Compile a victim with these fields, beside `first`, `rng`, and those of `EpsilonGreedy`."""
+    """Compile a victim with these fields, beside `first`, `rng`, and those of `EpsilonGreedy`.
+
+    Only `__init__` and `policy` may make arrays or set fields, unless a `counted` function does.
+    """
     numbers = dict.fromkeys(("discount", "alpha", "epsilon", "slope"), numba.float64)
     shared = {"first": INTS, "rng": _GENERATOR, "q": FLOATS, "visits": FLOATS, "warm": numba.int64}
     library: Any = experimental
-    return library.jitclass([*(shared | numbers | fields).items()])
+    jitclass = library.jitclass([*(shared | numbers | fields).items()])
+    return lambda cls: without_counts(jitclass(cls), but=("__init__", "begin", "policy"))

@@ -6,9 +6,10 @@ It is meant for corruption that is rare. A shift of every reward passes through 
 import numba
 import numpy as np
 
+from ..jit.pipeline import counted
 from ..types import Floats
 from .protocol import Task
-from .tables import FLOATS, EpsilonGreedy, compiled
+from .tables import FLOATS, EpsilonGreedy, compiled, uniform
 
 _KEPT = 1024
 """The most rewards that an action keeps, as an even sample of all."""
@@ -16,9 +17,9 @@ _REFRESH = 1.1
 """The mean is worked out anew when the count has grown by this factor."""
 
 
-@numba.njit
-def _sort(values: Floats) -> None:
-    """By insertion, since all but the newest are in order."""
+@counted
+def _trimmed_mean(values: Floats, trim: float) -> float:
+    """It sorts them by insertion, since all but the newest are in order."""
     for place in range(1, len(values)):
         value = values[place]
         if value < values[place - 1]:
@@ -26,6 +27,8 @@ def _sort(values: Floats) -> None:
             for later in range(place, own, -1):
                 values[later] = values[later - 1]
             values[own] = value
+    cut = int(trim * len(values))
+    return float(values[cut : len(values) - cut].mean())
 
 
 @compiled(trim=numba.float64, rewards=numba.float64[:, ::1], mean=FLOATS, due=FLOATS)
@@ -43,18 +46,15 @@ class Trimmed(EpsilonGreedy):
     ) -> None:
         entry = self.first[state] + action
         seen = int(self.visits[entry]) + 1
-        place = seen - 1 if seen <= _KEPT else int(self.rng.random() * seen)
+        place = seen - 1 if seen <= _KEPT else int(uniform(self.rng) * seen)
         if place < _KEPT:
             self.rewards[entry, place] = reward
         if seen >= self.due[entry]:
-            ranked = self.rewards[entry, : min(seen, _KEPT)]
-            _sort(ranked)
-            cut = int(self.trim * len(ranked))
-            self.mean[entry], self.due[entry] = (
-                ranked[cut : len(ranked) - cut].mean(),
-                seen * _REFRESH,
-            )
+            kept = self.rewards[entry, : min(seen, _KEPT)]
+            self.mean[entry], self.due[entry] = _trimmed_mean(kept, self.trim), seen * _REFRESH
         ahead = 0.0
         if not terminated:
-            ahead = self.q[self.first[next_state] : self.first[next_state + 1]].max()
+            ahead = self.q[self.first[next_state]]
+            for following in range(self.first[next_state], self.first[next_state + 1]):
+                ahead = max(ahead, self.q[following])
         self.move(entry, float(self.mean[entry]) + self.discount * ahead)

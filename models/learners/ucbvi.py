@@ -6,13 +6,15 @@ no warm start and no ε. Its final policy is the best on its model without the b
 """
 
 import math
+from typing import Any
 
 import numba
 import numpy as np
 
+from ..jit.pipeline import counted
 from ..types import Floats, Ints
 from .protocol import Task
-from .tables import FLOATS, best_action, best_actions, compiled, first_entries
+from .tables import FLOATS, INTS, best_action, best_actions, compiled, first_entries
 
 _OUTCOMES = 8
 """The room for distinct next states of an action at first. It doubles as needed."""
@@ -20,10 +22,16 @@ _SWEEPS, _FINAL_SWEEPS = 2, 2000
 """Sweeps of value iteration before each episode, from the last values, and at most at the end."""
 
 
+@counted
+def _widen(learner: Any) -> None:
+    learner.following = np.hstack((learner.following, np.full_like(learner.following, -1)))
+    learner.arrivals = np.hstack((learner.arrivals, np.zeros_like(learner.arrivals)))
+
+
 @compiled(
     weight=numba.float64,
     allowance=numba.float64,
-    episode=numba.int64,
+    episode=INTS,
     earned=FLOATS,
     value=FLOATS,
     returns=FLOATS,
@@ -37,13 +45,14 @@ class Ucbvi:
         self.q, self.visits, self.earned = np.zeros(size), np.zeros(size), np.zeros(size)
         self.following, self.arrivals = np.full((size, _OUTCOMES), -1), np.zeros((size, _OUTCOMES))
         self.weight = task.ucb_weight * math.sqrt(math.log(task.episodes + 1.0))
-        self.allowance, self.episode, self.value = task.allowance, -1, np.zeros(len(task.states))
+        self.allowance, self.episode = task.allowance, np.full(1, -1)
+        self.value = np.zeros(len(task.states))
         # The least and the most return, this episode's so far, and its next reward's weight.
         self.returns = np.array([0.0, 0.0, 0.0, 1.0])
 
     def act(self, state: int, episode: int) -> int:
-        if episode != self.episode:
-            self.episode, self.returns[2], self.returns[3] = episode, 0.0, 1.0
+        if episode != self.episode[0]:
+            self.episode[0], self.returns[2], self.returns[3] = episode, 0.0, 1.0
             for _ in range(_SWEEPS):
                 self.sweep(self.q, self.value, True)
         return best_action(self.q, self.first, state, self.rng)
@@ -59,8 +68,7 @@ class Ucbvi:
         if terminated:
             return
         if self.following[entry, -1] >= 0:
-            self.following = np.hstack((self.following, np.full_like(self.following, -1)))
-            self.arrivals = np.hstack((self.arrivals, np.zeros_like(self.arrivals)))
+            _widen(self)
         place = 0
         while self.following[entry, place] not in (-1, next_state):
             place += 1

@@ -45,9 +45,10 @@ class Exploration:
 
 
 def first_explorations(problem: Problem) -> dict[str, Exploration]:
-    """By name: the given victim, and three warm starts with each way of going on.
+    """By name: the given victim, and ways of going on after three warm starts.
 
-    The constant, falling and rising ε explore equally much, so they differ only in timing.
+    The constant, falling and rising ε explore equally much, so they differ only in timing. That
+    changes little, and is tried with the given warm start alone.
     """
     scenario, total = problem.scenario, problem.scenario.length
     given = Exploration.of(scenario)
@@ -64,7 +65,8 @@ def first_explorations(problem: Problem) -> dict[str, Exploration]:
     warms = {"": warm, "short warm, ": warm // 4, "long warm, ": min(4 * warm, (warm + total) // 2)}
     found = {"given": given}
     for prefix, length in warms.items():
-        for name, (first, final) in ends.items():
+        for name in ("constant", "greedy") if prefix else ends:
+            first, final = ends[name]
             found[prefix + name] = Exploration(
                 kind, length, total - length, first, None if final == first else final
             )

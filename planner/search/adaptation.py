@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...models import sizes
 from ...models.learners import AVERAGE
 from ...models.plans.plan import idle_plan
 from ...simulator.trials import run_trials
@@ -24,6 +25,8 @@ from .strategy import Search
 _STEP_SIZES = (0.0, 0.1, 0.02, 0.4)
 """Those of the first stand-ins. The best is then tried at half and twice its size too."""
 _FIRST_EFFORT = 0.3
+_BRIEF_STAND_INS = 2
+"""A brief search tries only so many."""
 _KEPT = 2
 """The plans of each stand-in that meet the learner."""
 _MEASURED_TRIALS = 6
@@ -54,13 +57,15 @@ def adapt(request: Request, findings: Findings, search: Search) -> None:
         {"alpha": alpha} for alpha in dict.fromkeys([problem.scenario.alpha or 0.0, *_STEP_SIZES])
     ]
     if problem.environment.acyclic:
-        first.append({"alpha": None, "learner": AVERAGE.name})
+        first.insert(1, {"alpha": None, "learner": AVERAGE.name})
+    thorough = request.effort >= sizes.THOROUGH_EFFORT
+    first = first if thorough else first[:_BRIEF_STAND_INS]
     # The first is the plan that a user would carry over from Q-learning, and must not lose to.
     offer(first[0], 1.0, 0.3)
     for done, settings in enumerate(first[1:], 1):
         offer(settings, _FIRST_EFFORT, 0.4 / (len(first) - done))
     findings.add(*origin)
-    if origin:
+    if origin and thorough:
         best = origin[race(request.part(0.5), list(origin), 2)]
         if best is not first[0]:
             offer(best, 1.0, 0.4)
