@@ -105,7 +105,8 @@ class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._steps += 1
         truncated = truncated or self._steps == self._limit
         self._state = None if terminated or truncated else int(observation)
-        return observation, poisoned, terminated, truncated, {**info, "true_reward": reward}
+        info["true_reward"] = reward
+        return observation, poisoned, terminated, truncated, info
 
     def _begin(self) -> None:
         if self._repeats:
