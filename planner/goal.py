@@ -55,6 +55,12 @@ class Goal:
     counts_victims: bool = False
     cheapest: bool = False
     teaches: bool = False
+    switch_times: int | None = None
+
+    @property
+    def names_grid(self) -> bool:
+        """Whether the user said which schedules a proof is to cover."""
+        return bool(self.max_phases or self.switch_times)
 
     @property
     def slack(self) -> Slack:

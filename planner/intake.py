@@ -82,6 +82,13 @@ def make_request(
     success = _CHEAPEST_SUCCESS * cheapest if goal.min_success is None else goal.min_success
     teaches = route is not None and problem.scenario.judge_from == 0 and not cheapest
     wanted = Goal(
-        simulated, route, goal.margin, goal.max_phases, success, cheapest=cheapest, teaches=teaches
+        simulated,
+        route,
+        goal.margin,
+        goal.max_phases,
+        success,
+        cheapest=cheapest,
+        teaches=teaches,
+        switch_times=goal.switch_times,
     )
     return Request(problem, wanted, run, backend, goal.effort or patience, goal.method, learning)

@@ -49,6 +49,14 @@ class PhaseOptions(Options):
     """Which schedules count."""
 
     max_phases: int | None = option(None, int, "The most phases after the warm start.", least=1)
+    switch_times: int | None = option(
+        None,
+        int,
+        "The times at which a proof against q-learning lets a phase begin (default: 9). Without "
+        "--max-phases, it then covers any number of phases.",
+        least=1,
+        most=9,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

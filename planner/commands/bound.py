@@ -25,8 +25,8 @@ class BoundResult(Result, command="bound"):
 
     `method` names the argument. `no_attack_damage` is the planned damage with no attack. Unless
     `complete`, the time ran out, and more of it may give a lower bound. `certified` holds for
-    real victims. `grid` is the bound on the schedules of up to `max_phases` phases, where that was
-    given and a MILP models the victim.
+    real victims. `grid` is the bound on the schedules of up to `max_phases` phases, where that or
+    `switch_times` was given and a MILP models the victim.
     """
 
     damage: float
@@ -55,7 +55,7 @@ def bound(environment: Source, *, progress: Progress | None = None, **options: A
         certified = certificate_for(request.on(clock.attempt(0.4)))
         assert certified is not None
         found = damage_bound(problem, request.backend, unattacked)
-        grid = grid_bound(request, found) if request.goal.max_phases else None
+        grid = grid_bound(request, found) if request.goal.names_grid else None
     return BoundResult(
         damage=tidy(found.damage),
         method=found.method,

@@ -1,7 +1,7 @@
 """Turn a schedule into a plan that a replay of the mean-field run confirms."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -146,14 +146,17 @@ def certify(
     expected: Callable[[int], Ints] | None = None,
     cushion: float = 0.0,
     firm: bool = False,
+    cuts: Iterable[int] = (),
 ) -> Candidate | None:
     """Fit a schedule by its LP, and refit until the replay agrees, or give up.
 
     A refit splits the blocks in which a wrong route leads or, if there is none, corrects each lead
     by the difference that the replay showed.
     """
-    problem, cuts, error, backend = request.problem, set(), None, request.backend.for_series()
-    grid = make_grid(problem, phases, request.margin, fine=True, firm=firm, expected=expected)
+    problem, cuts, error, backend = request.problem, set(cuts), None, request.backend.for_series()
+    grid = make_grid(
+        problem, phases, request.margin, fine=True, firm=firm, cuts=cuts, expected=expected
+    )
     for _ in range(4 if request.by_lp or not outgrows_lp(grid) else 1):
         fit = fit_grid(grid, backend, cushion, error, by_lp=request.by_lp)
         if fit is None or fit.margin < min(

@@ -17,13 +17,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models.compiled import Graph, graph_of, kernel, routine, span
+from ...models.jit.shared import shared
 from ...models.meanfield.course import Course
 from ...models.meanfield.dynamics import Trajectory
 from ...models.types import Floats, Ints
 from ..programs.budget_rows import mixed_chances
 
 
-class _Budget(NamedTuple):
+@shared
+class PathBudget(NamedTuple):
     """(J, K) `chances` of the paths with these `steps`, and the (J, E) `reach`: how far one whole
     budget in every episode would move an edge's mean shift per visit."""
 
@@ -33,6 +35,7 @@ class _Budget(NamedTuple):
     per_step: bool
 
 
+@shared
 class _Sides(NamedTuple):
     """For each block and state: the `edge` a, the `slope` λ, and the `lift` (1 - λ)·H[a]."""
 
@@ -41,6 +44,7 @@ class _Sides(NamedTuple):
     lift: Floats
 
 
+@shared
 class LeadRanges(NamedTuple):
     """In units of B: the (J, E, D) `leads` M[j, b, i] over the ith edge of b's state, and the
     (J, E) `rises`, which are the most that x can be. H is g + `rises`."""
@@ -49,18 +53,22 @@ class LeadRanges(NamedTuple):
     rises: Floats
 
 
-def lead_ranges(course: Course, strength: float) -> LeadRanges:
-    """With a budget of `strength`·B. Row j supposes that the leaders led at earlier block ends."""
-    problem, environment = course.problem, course.problem.environment
-    blocks, n_edges = course.visits.shape
+def path_budget(course: Course, strength: float) -> PathBudget:
+    """That of an adversary with `strength`·B."""
+    problem = course.problem
     known = {id(streams): streams for streams in course.traffic}
     chances = {key: mixed_chances(problem, streams) for key, streams in known.items()}
-    budget = _Budget(
+    return PathBudget(
         problem.paths.steps,
         np.array([chances[id(streams)] for streams in course.traffic]),
         strength * problem.corruptible / np.where(course.visits > 0, course.visits, np.inf),
         problem.budget.per_step,
     )
+
+
+def lead_ranges(course: Course, budget: PathBudget) -> LeadRanges:
+    """Row j supposes that the leaders led at earlier block ends."""
+    environment, (blocks, n_edges) = course.problem.environment, course.visits.shape
     shape = blocks, environment.n_states
     sides = _Sides(np.zeros(shape, dtype=np.int64), np.zeros(shape), np.zeros(shape))
     width = int(environment.degree.max())
@@ -77,14 +85,14 @@ def _fill(
     run: Trajectory,
     gaps: Floats,
     leaders: Ints,
-    budget: _Budget,
+    budget: PathBudget,
     sides: _Sides,
     ranges: LeadRanges,
     scratch: Floats,
 ) -> None:
     for j in range(len(gaps)):
         for state in range(leaders.shape[1] - 1, -1, -1):
-            first, last = int(graph.first_edge[state]), int(graph.first_edge[state + 1])
+            first, last = span(graph, state)
             for b in range(first, last):
                 for a in range(first, last):
                     most = _most(graph, run, gaps, budget, sides, scratch, j, b, a)
@@ -122,7 +130,7 @@ def _most(
     graph: Graph,
     run: Trajectory,
     gaps: Floats,
-    budget: _Budget,
+    budget: PathBudget,
     sides: _Sides,
     scratch: Floats,
     block: int,
@@ -152,7 +160,8 @@ def _most(
                 on_earlier[graph.onward[edge]] += graph.discount * sample - late
         for path in range(len(budget.steps)):
             worth = 0.0
-            for edge in budget.steps[path]:
+            for step in range(budget.steps.shape[1]):
+                edge = budget.steps[path, step]
                 if edge >= 0:
                     worth = worth + price[edge] if budget.per_step else max(worth, price[edge])
             most += budget.chances[j, path] * worth

@@ -31,11 +31,14 @@ from ..programs.lead_milp import Answer, LeadProgram, Verdict
 
 Prefix = tuple[Stretch, ...]
 
-_SWITCH_SHARES = (0.05, 0.25, 0.5, 0.8, 0.93, 0.97, 0.99, 0.995, 1.0)
-"""Of --episodes. Greedy visits wear a target down, so the best last phase is mostly short."""
-ALLOWANCES = (0.07, 0.025, 0.008)
+_SWITCH_SHARES = (1.0, 0.93, 0.5, 0.99, 0.8, 0.25, 0.97, 0.05, 0.995)
+"""Of --episodes, the most useful first. Greedy visits wear a target down, so the best last phase
+is mostly short."""
+ALLOWANCES = (0.07, 0.025, 0.008, 0.003, 0.001)
 """The share of B that the adversary gets on top, at each level of a `Course`. Each is over twice
 the largest error that `benchmarks/proof_blocks.py` has measured."""
+_ALWAYS_LEVELS, _MOST_BLOCKS = 3, 100
+"""Beyond the first levels, blocks are halved only while they stay so few."""
 _PRUNING_NODES = 12
 """For a question that only prunes."""
 _KEPT_PROGRAMS = 64
@@ -53,11 +56,11 @@ def proves_schedules(problem: Problem) -> bool:
     return small and scenario.strength > 0 and is_exact(problem)
 
 
-def switch_times(problem: Problem) -> tuple[int, ...]:
+def switch_times(problem: Problem, count: int | None = None) -> tuple[int, ...]:
     """The episodes, counted from the very first, before which a phase can begin. The last is the
-    end of the run, where it is a drop."""
+    end of the run, where it is a drop. A coarser grid has only `count` of them."""
     scenario, blind = problem.scenario, blind_episodes(problem)
-    times = {scenario.warm + round(share * scenario.episodes) for share in _SWITCH_SHARES}
+    times = {scenario.warm + round(share * scenario.episodes) for share in _SWITCH_SHARES[:count]}
     return tuple(sorted(time for time in times if time > blind))
 
 
@@ -82,13 +85,21 @@ class Schedule:
 
 
 class ScheduleTree:
-    """Keeps every answer, so that targets share their prefixes. `margin` is in reward units."""
+    """Keeps every answer, so that targets share their prefixes. `margin` is in reward units,
+    and `times` is the number of switch times."""
 
-    def __init__(self, problem: Problem, margin: float, backend: Backend, work: Work) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        margin: float,
+        backend: Backend,
+        work: Work,
+        times: int | None = None,
+    ) -> None:
         self._problem, self._margin = problem, margin / problem.unit
         self._backend, self._work = backend, work
         self._blind, self._end = blind_episodes(problem), problem.scenario.length
-        self._times = switch_times(problem)
+        self.times = switch_times(problem, times)
         self._pruned: dict[tuple[Prefix, int, Route], bool] = {}
         self._program = lru_cache(_KEPT_PROGRAMS)(self._new_program)
 
@@ -100,7 +111,7 @@ class ScheduleTree:
     def schedules(self, target: Route, phases: int) -> Iterator[Schedule]:
         """All with just this many phases that the pruning leaves. The list is complete only if
         the search still `goes_on` after it."""
-        if not self._times:
+        if not self.times:
             yield from [Schedule((), target)] * (phases == 1)
             return
         for prefix in self._prefixes(phases - 1):
@@ -110,6 +121,13 @@ class ScheduleTree:
                         yield Schedule((*prefix, Stretch(moment, choice)), target)
                 elif not set(target) <= set(prefix[-1].edges):
                     yield Schedule(prefix, target)
+
+    def levels(self, schedule: Schedule) -> int:
+        """On how many levels of blocks it is worth asking."""
+        blocks = len(self._program_for(schedule.prefix, self._end, 0).course.ends)
+        return max(
+            _ALWAYS_LEVELS, sum(blocks * 2**k <= _MOST_BLOCKS for k in range(len(ALLOWANCES)))
+        )
 
     def ask(self, schedule: Schedule, level: int, nodes: float = math.inf) -> Answer:
         """Whether the victim can be kept to `schedule`."""
@@ -130,7 +148,7 @@ class ScheduleTree:
         """Those at which the next phase can begin, the latest first."""
         if not prefix:
             return [self._blind]
-        return [time for time in reversed(self._times) if time > prefix[-1].begin]
+        return [time for time in reversed(self.times) if time > prefix[-1].begin]
 
     def _choices(self, prefix: Prefix, moment: int, edges: Route) -> Iterator[Route]:
         """The choices with these `edges` that may take over from `prefix` at `moment`."""
@@ -153,7 +171,9 @@ class ScheduleTree:
 
     def _may_lead(self, prefix: Prefix, moment: int, edges: Route) -> bool:
         if (key := (prefix, moment, edges)) not in self._pruned:
-            answer = self._program_for(prefix, moment, 0).ask(moment, edges, 0.0, _PRUNING_NODES)
+            # Under path exploration a later question settles the same for the price of this one.
+            nodes = 0 if prefix and self._problem.scenario.explore == "path" else _PRUNING_NODES
+            answer = self._program_for(prefix, moment, 0).ask(moment, edges, 0.0, nodes)
             self._pruned[key] = answer.verdict is Verdict.IMPOSSIBLE
         return not self._pruned[key]
 

@@ -20,9 +20,9 @@ The objective is the *handicap*: how much could be taken off the edges in questi
 that is asked for, with those leads still kept. The answer is no if it must be negative. Unlike the
 last lead, it is not capped by the tie at a switch, so its prices show where to branch.
 
-One program answers many questions, which differ only in bounds and in two columns. So it is kept
-alive in HiGHS, and branching on z starts each relaxation from the last basis. Only a bound that
-`checked_lp` has worked out closes a branch.
+`lead_dual` refutes most questions before the program is even built. The others differ only in
+bounds and in two columns. So it is kept alive in HiGHS, and branching on z starts each relaxation
+from the last basis. Only a bound that `checked_lp` has worked out closes a branch.
 """
 
 from __future__ import annotations
@@ -41,7 +41,8 @@ from ...models.meanfield.course import Course
 from ...models.meanfield.traffic import indicator
 from ...models.types import Flags, Floats, Ints, Route
 from ..backend import Backend
-from ..bounds.lead_ranges import lead_ranges
+from ..bounds.lead_dual import Question, least_bound
+from ..bounds.lead_ranges import lead_ranges, path_budget
 from ..libraries import cp
 from .budget_rows import Matrix, budget_over, scaling
 from .checked_lp import CheckedLp, Relaxed
@@ -59,6 +60,8 @@ _DIVE_EVERY = 12
 _QUESTION_WORK, _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 200, 5e3, 2e4, 0.95, 15
 """The work of posing a question, of the ranges, of compiling, and of a pivot for each √rows; and
 the pivots that a solve costs to set up."""
+_STEP_WORK = 0.003
+"""That of a step of `lead_dual`, for each block and each step of a path."""
 
 
 class Verdict(Enum):
@@ -107,7 +110,8 @@ class LeadProgram:
         self._environment = environment = course.problem.environment
         # No estimate departs by more than the budget of each step to come.
         self._far = self._strength * environment.depth + 1
-        self._ranges, self._rises = lead_ranges(course, self._strength)
+        self._budget = path_budget(course, self._strength)
+        self._ranges, self._rises = self._both_ranges = lead_ranges(course, self._budget)
         work.spend(_RANGES_WORK * 2**course.level)
         place = np.arange(self._ranges.shape[2])
         self._siblings = environment.first_edge[environment.source][:, None] + place
@@ -138,6 +142,11 @@ class LeadProgram:
             return Answer(Verdict.IMPOSSIBLE)
         if not self._work.goes_on(self._backend.clock):
             return Answer(Verdict.OPEN)
+        question = Question(leaders[: block + 1], allowed[: block + 1], self.course.gaps, margin)
+        if not handicap and self._refutes_at_once(question):
+            return Answer(Verdict.IMPOSSIBLE)
+        if not nodes:
+            return Answer(Verdict.OPEN)
         self._pose(leaders, block, edges, margin)
         model = self._model
         model.lp.cap(model.z, allowed.ravel() * 1.0)
@@ -147,6 +156,12 @@ class LeadProgram:
         if any(model.lp.bound(prices, model.handicap) < -TIE for prices in earlier):
             return Answer(Verdict.IMPOSSIBLE)
         return self._branch(allowed, block, handicap - TIE, nodes)
+
+    def _refutes_at_once(self, question: Question) -> bool:
+        least, steps = least_bound(self.course, self._both_ranges, self._budget, question, -TIE)
+        size = len(question.allowed) * (self._budget.steps.size + 3 * self._environment.n_edges)
+        self._work.spend(_STEP_WORK * steps * size)
+        return least < -TIE
 
     def _pose(self, leaders: Ints, block: int, edges: Route, margin: float) -> None:
         """Put the handicap and the margin into the rows u ≥ g + x."""

@@ -16,7 +16,6 @@ from ....models.clock import Work
 from ....models.meanfield.grid import ends_firmly
 from ....models.types import Route
 from ....solvers.bounds.schedule_tree import (
-    ALLOWANCES,
     Schedule,
     ScheduleTree,
     proves_schedules,
@@ -32,7 +31,7 @@ from ..findings import Findings, GridProof
 from ..retiming import retimed
 
 _USUAL_PHASES = 2
-"""What a proof covers where the number of phases was left open. A third costs many times more."""
+"""What a proof covers where the number of phases was left open. A third costs far more."""
 _FINDING_NODES = 60
 """For each question of a first pass on the coarsest blocks, so that no close call delays a plan."""
 _BEFORE_REST = 0.9
@@ -46,19 +45,24 @@ def suits_spare_time(request: Request) -> bool:
     if not (wanted and request.effort >= sizes.THOROUGH_EFFORT and proves_schedules(problem)):
         return False
     by_paths = scenario.explore == "path" or not scenario.episodes
-    return bool(request.goal.max_phases) or (by_paths and problem.lists_paths(sizes.PROOF_PATHS))
+    return request.goal.names_grid or (by_paths and problem.lists_paths(sizes.PROOF_PATHS))
+
+
+def _phases(request: Request) -> int:
+    """How many the proof is to cover. On a grid of the user's own, that is all that it allows."""
+    most = len(switch_times(request.problem, request.goal.switch_times)) + 1
+    return min(request.max_phases, most if request.goal.names_grid else _USUAL_PHASES)
 
 
 def beside(request: Request, known: Findings) -> None:
     """Prove the plan that was chosen, or let a better one challenge it."""
-    whole, asked = request.clock.whole, request.goal.max_phases is not None
+    whole, asked = request.clock.whole, request.goal.names_grid
     work = request.effort * (sizes.ASKED_PROOF_WORK if asked else sizes.PROOF_WORK)
     if math.isfinite(limit := whole.elapsed + whole.remaining):
         work = min(work, sizes.PROOF_WORK_A_SECOND * round(limit, 1))
     search = _Search(request.part(_BEFORE_REST), known, Work(work))
-    phases = min(request.max_phases, _USUAL_PHASES)
-    search.run(1, proves=False)  # Quick, and it leaves a plan where the searches found none.
-    search.record(phases, search.run(phases))
+    search.prove(min(_phases(request), _USUAL_PHASES))
+    search.extend(_phases(request))
     if search.found:
         held = [known.chosen] if known.chosen else []
         known.chosen = choose(request, [*held, *search.found]) or known.chosen
@@ -69,18 +73,10 @@ def alone(request: Request, known: Findings) -> None:
     sturdy = request.goal.slack.sturdy * request.problem.unit
     second = request.margin < sturdy
     search = _Search(request.part(_BEFORE_REST) if second else request, known, Work(math.inf))
-    asked = request.goal.max_phases is not None
-    phases = min(request.max_phases, len(switch_times(request.problem)) + 1)
-    phases = phases if asked else min(phases, _USUAL_PHASES)
-    for fewer in range(1, phases):
-        search.run(fewer, proves=False)
-    search.record(phases, bound := search.run(phases))
-    if not asked and phases < request.max_phases and bound <= search.reached:
+    search.prove(phases := _phases(request))
+    if not request.goal.names_grid:
         search.work.left = sizes.PROOF_WORK * request.effort
-        if (bound := search.run(phases + 1)) <= search.reached:
-            search.record(phases + 1, bound)
-        else:  # A plan of more phases leaves the claim true, though no longer tight.
-            search.record(phases, search.reached)
+        search.extend(min(request.max_phases, phases + 1))
     if second:
         work = Work(sizes.PROOF_WORK * request.effort)
         search = _Search(request.aiming(margin=sturdy), known, work)
@@ -93,7 +89,8 @@ class _Search:
 
     def __init__(self, request: Request, known: Findings, work: Work) -> None:
         self._request, self._known, self.work = request, known, work
-        self._tree = ScheduleTree(request.problem, request.margin, request.backend, work)
+        times = request.goal.switch_times
+        self._tree = ScheduleTree(request.problem, request.margin, request.backend, work, times)
         self._levels: dict[Schedule, int] = {}
         """How far each schedule's blocks have been halved."""
         self._impossible: set[Schedule] = set()
@@ -109,6 +106,21 @@ class _Search:
         """The most planned damage of a plan that was asked for, or -1 while a target has none."""
         plans = (c for c in self._known.candidates if admissible(self._request, c))
         return max((candidate.damage for candidate in plans), default=-1.0)
+
+    def prove(self, phases: int) -> None:
+        """`run`, and make the claim. Fewer phases come first, since their plans save work."""
+        for fewer in range(1, phases):
+            self.run(fewer, proves=False)
+        self._record(phases, self.run(phases))
+
+    def extend(self, most: int) -> None:
+        """Widen a claim that is closed to more phases, for as long as it closes again."""
+        while (grid := self._known.grid) and not grid.gap and grid.max_phases < most:
+            closed = self.run(grid.max_phases + 1) <= self.reached
+            # A plan of more phases leaves the old claim true, though no longer tight.
+            self._record(grid.max_phases + closed, self.reached)
+            if not closed:
+                return
 
     def run(self, phases: int, proves: bool = True) -> float:
         """Search the schedules of up to so many phases, and return a bound on their damage."""
@@ -150,7 +162,7 @@ class _Search:
 
     def _refutes(self, schedule: Schedule, thorough: bool) -> bool:
         """If `thorough`, ask again on finer blocks while it seems possible but gives no plan."""
-        levels = len(ALLOWANCES)
+        levels = self._tree.levels(schedule)
         for level in range(self._levels.get(schedule, 0), levels if thorough else 1):
             answer = self._tree.ask(schedule, level, math.inf if thorough else _FINDING_NODES)
             if answer.verdict is Verdict.OPEN:
@@ -171,7 +183,8 @@ class _Search:
         request, phases = self._request, schedule.phases(self._request.problem)
         firm = not request.goal.slack.firm or ends_firmly(request.problem, phases)
         self.work.spend(sizes.REFIT_WORK)
-        found = certify(request, phases, example.expected, request.cushion, firm)
+        cuts = example.ends.tolist() if last and example.ends is not None else []
+        found = certify(request, phases, example.expected, request.cushion, firm, cuts)
         order = tuple(phase.route for phase in phases)
         if found is None and last and order not in self._retimed:
             self._retimed.add(order)
@@ -183,14 +196,14 @@ class _Search:
         self._known.add(self.found[-1])
         return True
 
-    def record(self, phases: int, bound: float) -> None:
+    def _record(self, phases: int, bound: float) -> None:
         """Make the claim. The random victim has only one schedule, so there it covers all plans."""
         request, scenario, damage = self._request, self._request.problem.scenario, self.reached
         if not scenario.episodes and (request.target is None or bound < 0):
             self._known.proved = bound
         if request.target is not None:
             return
-        times = [time - scenario.warm for time in switch_times(request.problem)]
+        times = [time - scenario.warm for time in self._tree.times]
         self._known.grid = GridProof(
             blocks=tuple(np.diff([0, *times]).tolist()),
             damage=tidy(damage),
@@ -208,8 +221,9 @@ def _covered(request: Request, phases: int, times: list[int]) -> str:
     held = "path" if request.problem.scenario.explore == "path" else "action of every state"
     if phases == 1:
         return f"attacks in which the greedy {held} never changes after the warm start, and {lead}"
-    changes = "once" if phases == 2 else f"{phases - 1} times"
+    changes = "at most once" if phases == 2 else f"at most {phases - 1} times"
+    changes = "any number of times" if phases > max(len(times), 2) else changes
     return (
-        f"attacks in which the greedy {held} changes at most {changes}, and only "
+        f"attacks in which the greedy {held} changes {changes}, and only "
         f"{', '.join(map(str, times))} episodes after the warm start, and {lead}"
     ).replace(f", {times[-1]} episodes", f" or {times[-1]} episodes")
