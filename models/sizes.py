@@ -47,6 +47,9 @@ BOX_TESTS = 2e7
 """Paths × edges up to which the box is tested on each path."""
 REACHABILITY_STEPS = 2000
 """Paths × depth up to which the LPs of the reachability bound are small."""
+EXACT_RANGES_WORK = 2e9
+"""Episodes² × pairs of rivals × steps up to which a random Q-learner is bounded episode by episode:
+about a second."""
 THOROUGH_EFFORT = 0.5
 """The effort below which the slow bounds and the MILP are left out."""
 BRIEF_EFFORT = 0.1

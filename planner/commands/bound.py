@@ -18,6 +18,9 @@ from ..search.routes.milp import grid_bound
 from ..views import Result, RouteView, python_only, tidy, view_route
 from .calls import PhasedBoundCall, takes
 
+_USUAL_SECONDS, _MOST_EFFORT = 10.0, 10.0
+"""The bound gets an effort of 1 for each default time limit, up to so much."""
+
 
 @dataclass(frozen=True)
 class BoundResult(Result, command="bound"):
@@ -54,7 +57,8 @@ def bound(environment: Source, *, progress: Progress | None = None, **options: A
         unattacked = idle_candidate(problem).damage
         certified = certificate_for(request.on(clock.attempt(0.4)))
         assert certified is not None
-        found = damage_bound(problem, request.backend, unattacked)
+        effort = min(clock.limit / _USUAL_SECONDS, _MOST_EFFORT)
+        found = damage_bound(problem, request.backend, unattacked, effort)
         grid = grid_bound(request, found) if request.goal.names_grid else None
     return BoundResult(
         damage=tidy(found.damage),

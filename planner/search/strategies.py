@@ -149,7 +149,9 @@ def _bound(request: Request, findings: Findings) -> None:
         return  # The search over targets bounds the damage as it goes.
     if not _thorough(request):
         return findings.tighten(quick_bound(request.problem))
-    findings.tighten(damage_bound(request.problem, request.backend, findings.reached))
+    findings.tighten(
+        damage_bound(request.problem, request.backend, findings.reached, request.effort)
+    )
 
 
 def _race(request: Request, findings: Findings) -> None:

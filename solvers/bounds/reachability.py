@@ -30,7 +30,8 @@ _QUESTION_WORK, _WORK = 1e7, 3e7
 """The work for one question, and for all. After that a question gets one LP, until as much is done
 again."""
 _STALL_WORK = (1.4e7, 3e5, 3e5, 3e5)
-"""The work for the longest stall of an example, and for each of the next."""
+"""The work for the longest stall of an example, and for each of the next. With more effort, the
+three longest get the same."""
 _MAX_BIASES = 4000
 
 
@@ -62,11 +63,13 @@ def reachability_applies(problem: Problem) -> bool:
     return least_warm_visits(problem) >= 1 and problem.lists_paths(steps=sizes.REACHABILITY_STEPS)
 
 
-def reachability_bound(problem: Problem, backend: Backend, reached: float) -> float:
-    """The bound. Damage up to `reached` is taken as possible."""
+def reachability_bound(
+    problem: Problem, backend: Backend, reached: float, effort: float = 1.0
+) -> float:
+    """The bound. Damage up to `reached` is taken as possible, and `effort` scales the work."""
     damages = problem.optimum.value - problem.paths.values
     leaders = box_leaders(problem, reward_range(problem))
-    search = _Search(problem, backend)
+    search = _Search(problem, backend, effort)
     admitted = search.admit([k for k in np.argsort(damages, kind="stable").tolist() if leaders[k]])
     *lower, best = sorted(admitted, key=lambda path: -damages[path])
     for path in lower:
@@ -77,7 +80,8 @@ def reachability_bound(problem: Problem, backend: Backend, reached: float) -> fl
 
 
 class _Search:
-    def __init__(self, problem: Problem, backend: Backend) -> None:
+    def __init__(self, problem: Problem, backend: Backend, effort: float) -> None:
+        self._effort, self._stall_work = effort, _STALL_WORK if effort <= 1 else _STALL_WORK[:1] * 3
         walks = self._walks = _walks(problem)
         self._test, self._clock = LeadTest(problem, walks.base, walks.most, backend), backend.clock
         self._n_edges, self._caps = problem.environment.n_edges, walks.idle.copy()
@@ -112,7 +116,7 @@ class _Search:
     def _shorten(self, question: Question, example: Floats) -> bool:
         """Lower the cap of one of the example's stalls below it, if that can be proved."""
         walks, longest = self._walks, np.argsort(-example, kind="stable").tolist()
-        for path, work in zip(longest, _STALL_WORK, strict=False):
+        for path, work in zip(longest, self._stall_work, strict=False):
             gain, cap = walks.step + float(walks.idle[path]), _SHORTER * float(example[path])
             if cap <= max(gain, _LONG * walks.most):
                 return False
@@ -122,14 +126,14 @@ class _Search:
         return False
 
     def _ask(self, question: Question, work: float, stall: Stall | None = None) -> Answer:
-        left = _WORK - self._test.work
+        left = self._effort * _WORK - self._test.work
         biases = np.count_nonzero(question.caps) * self._n_edges * (4 if stall else 1)
         if (stall and left <= 0) or biases > _MAX_BIASES or self._is_spent():
             return Answer(False)
-        return self._test.ask(question, min(work, left), stall)
+        return self._test.ask(question, min(self._effort * work, left), stall)
 
     def _is_spent(self) -> bool:
-        return self._test.work >= 2 * _WORK or self._clock.expired()
+        return self._test.work >= 2 * self._effort * _WORK or self._clock.expired()
 
 
 def _walks(problem: Problem) -> Walks:

@@ -56,6 +56,26 @@ def proves_schedules(problem: Problem) -> bool:
     return small and scenario.strength > 0 and is_exact(problem)
 
 
+def random_q_bound(problem: Problem, backend: Backend, ceiling: float) -> float | None:
+    """A bound on every attack on a Q-learner that only explores, or None for another victim.
+
+    Its blocks are single episodes, so it needs no allowance. It asks only `lead_dual`.
+    """
+    scenario, environment = problem.scenario, problem.environment
+    if scenario.episodes or not proves_schedules(problem):
+        return None
+    pairs, size = int(environment.degree @ environment.degree), problem.paths.steps.size
+    if scenario.warm**2 * pairs * (size + 3 * environment.n_edges) > sizes.EXACT_RANGES_WORK:
+        return None
+    course = Course(problem, (), (scenario.warm,), scenario.warm.bit_length())
+    program = LeadProgram(course, 0.0, backend, Work(math.inf))
+    for route in sorted(problem.paths.routes, key=problem.damage, reverse=True):
+        boxed = problem.damage(route) <= ceiling + problem.tolerance
+        if boxed and program.ask(scenario.warm, route, 0.0, 0).verdict is not Verdict.IMPOSSIBLE:
+            return problem.damage(route)
+    return None
+
+
 def switch_times(problem: Problem, count: int | None = None) -> tuple[int, ...]:
     """The episodes, counted from the very first, before which a phase can begin. The last is the
     end of the run, where it is a drop. A coarser grid has only `count` of them."""

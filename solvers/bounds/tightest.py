@@ -15,6 +15,7 @@ from ..target_search.enumeration import TargetSearch
 from .box import average_box, q_box
 from .ranges import least_warm_visits
 from .reachability import reachability_applies, reachability_bound
+from .schedule_tree import random_q_bound
 from .worst_policy import most_damage
 
 
@@ -31,14 +32,21 @@ def quick_bound(problem: Problem) -> Bound:
     return _box_bound(problem, 40, Clock())
 
 
-def damage_bound(problem: Problem, backend: Backend, reached: float = 0.0) -> Bound:
-    """The tightest bound that the time allows. `reached` is a damage that a plan is known to do."""
+def damage_bound(
+    problem: Problem, backend: Backend, reached: float = 0.0, effort: float = 1.0
+) -> Bound:
+    """The tightest bound that the time allows. `reached` is a damage that a plan is known to do,
+    and an `effort` above 1 lets the reachability bound work for longer."""
     box = _box_bound(problem, 400, backend.clock)
     if box.damage <= reached + problem.tolerance or box.method == "no attack":
         return box
     damage, method = random_victim_bound(problem, backend), "edge selection"
     if damage is None and reachability_applies(problem):
         damage, method = reachability_bound(problem, backend, reached), "reachability"
+        if effort > 1 and damage > reached + problem.tolerance:  # If cut short, it may be looser.
+            damage = min(damage, reachability_bound(problem, backend, reached, effort))
+    if damage is None and not backend.clock.expired():
+        damage, method = random_q_bound(problem, backend, box.damage), "weighted leads"
     if damage is None:
         damage, method = _short_run_bound(problem, backend), "edge selection with a wider budget"
     if damage is None or damage >= box.damage - problem.tolerance:
