@@ -1,7 +1,8 @@
 """What the blocks of the Q-learning MILP cost, beside the allowances that must cover it.
 
 Each case is a random schedule, with about the least budget that makes it possible. Its error at a
-level is the further share of that budget with which those blocks do as well as much finer ones.
+level is the further share of that budget with which those blocks do as well as ones half as long
+as the finest that the proof would use.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from poisonplan.models.clock import Work
 from poisonplan.models.meanfield.course import Course, Stretch
 from poisonplan.models.problem import Problem, make_problem
 from poisonplan.solvers.backend import Backend
-from poisonplan.solvers.bounds.schedule_tree import ALLOWANCES, Schedule, switch_times
+from poisonplan.solvers.bounds.schedule_tree import ALLOWANCES, Schedule, ScheduleTree, switch_times
 from poisonplan.solvers.programs.lead_milp import LeadProgram, Verdict
 
 from .common import print_table, suite
@@ -31,7 +32,6 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "α 0.5": {"alpha": 0.5},
     "α 0.1, random victim": {"alpha": 0.1, "episodes": 0},
 }
-FINEST = 3
 NODES = 4
 STEP = 0.03
 """The change of budget by which a handicap is turned into a share of it."""
@@ -74,11 +74,14 @@ def errors(problem: Problem, schedule: Schedule) -> list[float] | None:
         possible = widest(problem.changed(delta=delta), schedule, 0, least=0.0) > -math.inf
         low, high = (low, delta) if possible else (delta, high)
     problem = problem.changed(delta=high * (1 + STEP))
-    found = [widest(problem, schedule, level) for level in range(FINEST + 1)]
+    levels = ScheduleTree(problem, 0.0, Backend(), Work(math.inf)).levels(schedule)
+    found = [widest(problem, schedule, level) for level in range(levels + 1)]
     slope = (widest(problem, schedule, 0, STEP) - found[0]) / STEP
     if low == 0.1 or not (np.isfinite(found).all() and slope > 0):
         return None
-    return [(found[-1] - handicap) / slope for handicap in found[:-1]]
+    return [(found[-1] - handicap) / slope for handicap in found[:-1]] + [math.nan] * (
+        len(ALLOWANCES) - levels
+    )
 
 
 def rows(names: list[str], cases: int) -> Iterator[list[object]]:
@@ -87,11 +90,8 @@ def rows(names: list[str], cases: int) -> Iterator[list[object]]:
         for graph in draw.permutation(np.array(suite()))[:cases]:
             problem = make_problem(graph, **SETTINGS[name])
             found += filter(None, [errors(problem, random_schedule(problem, draw))])
-        worst = np.max(found, axis=0)
-        pairs = (
-            f"{error:.2%} of {most:.1%}" for error, most in zip(worst, ALLOWANCES, strict=True)
-        )
-        yield [name, len(found), *pairs]
+        worst = np.fmax.reduce(found, axis=0)
+        yield [name, len(found), *("-" if np.isnan(error) else f"{error:.2%}" for error in worst)]
 
 
 if __name__ == "__main__":
@@ -99,5 +99,5 @@ if __name__ == "__main__":
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--cases", type=int, default=24, help="graphs of the suite, one case each")
     given = parser.parse_args()
-    headers = ["Setting", "Cases", *(f"Largest error, level {level}" for level in range(FINEST))]
+    headers = ["Setting", "Cases", *(f"Of {allowance:.1%}" for allowance in ALLOWANCES)]
     print_table(headers, rows(given.settings, given.cases))

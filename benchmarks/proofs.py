@@ -21,6 +21,7 @@ RUNS: dict[str, dict[str, Any]] = {
     "alpha": {**MILP, "max_phases": 2, "alpha": 0.1, "time_limit": 60},
     "step": {**MILP, "max_phases": 2, "explore": "step", "time_limit": 60},
     "three": {**MILP, "max_phases": 3, "time_limit": 60},
+    "any": {**MILP, "switch_times": 3, "time_limit": 60},
 }
 
 
@@ -47,11 +48,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", nargs="*", choices=RUNS, default=list(RUNS)[:4])
     parser.add_argument("--fresh", action="store_true", help="fresh graphs, and not the suite")
+    parser.add_argument("--seed", type=int, default=100, help="that of the first fresh graph")
     parser.add_argument("--graphs", nargs="+", default=[""], help="only names with one of these")
     parser.add_argument("--seconds", type=float, help="another time limit for every run")
     given = parser.parse_args()
     with TemporaryDirectory() as folder:
-        graphs = fresh_graphs(Path(folder)) if given.fresh else suite()
+        graphs = fresh_graphs(Path(folder), given.seed) if given.fresh else suite()
         graphs = [graph for graph in graphs if any(part in graph.stem for part in given.graphs)]
         headers = ["Run", "Proved", "Planned", "Grid bound", "Planned ÷ bound"]
         print_table([*headers, "Median CPU s", "Longest", "Open"], proof_rows(graphs, given))

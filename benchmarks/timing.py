@@ -78,6 +78,17 @@ def jobs(folder: Path) -> Iterator[tuple[str, Job, Job]]:
     yield "345 to 9,528 edges", ("info", MEDIUM, {}), ("info", LARGE, {})
     yield "episodes", ("plan", SMALL, {}), ("plan", SMALL, {"warm": 2000, "episodes": 20_000})
     planner.plan(SMALL, out=(saved := folder / "plan.json"))
+    for grows, options in (
+        ("episodes, with `--total`", {"total": 400}),
+        ("episodes, with `--judge-from`", {"judge_from": 200}),
+        ("episodes, for SARSA", {"learner": "sarsa", "trials": 200}),
+    ):
+        yield grows, ("plan", SMALL, options | {"episodes": 200}), ("plan", SMALL, options)
+    for size in (4, 13):
+        planner.generate("grid", size=size, seed=11, out=str(folder / f"grid-{size}.json"))
+    for name in ("plan", "bound", "compare", "radius"):
+        small, large = ((name, folder / f"grid-{size}.json", {"alpha": 0.5}) for size in (4, 13))
+        yield "16 to 169 states, with loops", small, large
     yield "trials", ("simulate", saved, {"trials": 10**4}), ("simulate", saved, {"trials": 10**5})
     yield "episodes", ("defend", SMALL, {"warm": 20, "episodes": 200}), ("defend", SMALL, {})
     layered = [("generate", "layered", {"layers": n, "width": 10}) for n in (100, 1000)]
@@ -98,13 +109,10 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         run("plan", "example:stall")
-        warm, _ = run("plan", "example:stall")
-        cold, _ = run("plan", "example:stall", NUMBA_CACHE_DIR=str(folder / "cache"))
         starts = [
             ("`--help`", run("--help")[0]),
             ("`info example:stall`", run("info", "example:stall")[0]),
         ]
-        starts += [("`plan example:stall`", warm), ("The same, with an empty compile cache", cold)]
         print_table(["Command", "Seconds"], ([label, f"{s:.2f}"] for label, s in starts))
         headers = ["Command", "What grows", "Command s", "Peak MB", "Python call s", "Growth"]
         print_table(headers, rows(folder))

@@ -20,7 +20,7 @@ from .script import (
     LISTS,
     NOISE,
     ON_ROUTE,
-    PRICINGS,
+    PRICED,
     SHARES,
     SLOT,
     SPREAD,
@@ -142,8 +142,8 @@ def steering(
         return push
     if rarely(episode >= shadow.due[0]):
         reprice(graph, controller, script.ends, shadow, block, episode)
-        memory.place[PRICINGS] += 1
-    return len(graph.source) + memory.place[PRICINGS]
+        memory.place[PRICED] += 1
+    return len(graph.source) + memory.place[PRICED]
 
 
 @routine

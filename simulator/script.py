@@ -28,7 +28,7 @@ _KINDS = {
     rules.StepNoise: STEP_NOISE,
 }
 
-EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PRICINGS = range(6)
+EPISODE, BLOCK, KIND, SLOT, ON_ROUTE, PRICED = range(6)
 """The entries of `Memory.place`. The last counts how often prices have been set, in all trials."""
 
 

@@ -61,7 +61,7 @@ def test_ctrl_c_keeps_the_best_verified_plan(tmp_path):
 import os, signal, poisonplan.planner as planner, poisonplan.reports as reports
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def press(message):
-    if message.startswith("Tuning"):
+    if "Tuning" in message:
         os.kill(os.getpid(), {int(signal.SIGINT)})
 graph = {str(SUITE / "deep-2.csv")!r}
 print(reports.to_json(planner.plan(graph, out="p.json", time_limit=600, progress=press)))

@@ -2,9 +2,11 @@
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
+import venv
 import zipfile
 
 import pytest
@@ -65,3 +67,17 @@ def test_a_git_url_installs(checkout, tmp_path):
     )
     found = run_installed(site, tmp_path, "info", "example:stall")
     assert found["optimal"]["value"] == 3.75
+
+
+def test_the_run_script_repairs_a_half_made_environment(tmp_path, monkeypatch):
+    venv.create(tmp_path, with_pip=False)
+    monkeypatch.setenv("POISONPLAN_VENV", str(tmp_path))
+    script = runpy.run_path(str(ROOT / "scripts" / "run.py"))
+
+    def ask_pip(command, **_):
+        """For its version alone, since an install needs the network."""
+        return subprocess.run([*command[:3], "--version"], check=False).returncode
+
+    monkeypatch.setattr(subprocess, "call", ask_pip)
+    script["install"]("gym")
+    assert (tmp_path / "installed-gym").exists()

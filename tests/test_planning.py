@@ -1,6 +1,8 @@
 """The main job: plans that real learners follow."""
 
 import random
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -203,3 +205,16 @@ def test_a_mild_target_is_not_called_optimal_under_a_huge_budget():
 def test_a_solver_without_integers_still_plans():
     options = {"learner": "average", "trials": 0, "max_phases": 1, "solver": "clarabel"}
     assert plan("example:two-stalls", **options).target.value == 0.75
+
+
+def test_a_first_plan_is_reported_before_cvxpy_loads():
+    script = """
+import sys
+from poisonplan.planner import plan
+def watch(message):
+    if message.startswith("Verified a plan of planned damage"):
+        sys.exit("cvxpy" in sys.modules)
+plan("example:stall", learner="average", progress=watch)
+sys.exit(2)
+"""
+    assert subprocess.run([sys.executable, "-Pc", script], check=False).returncode == 0

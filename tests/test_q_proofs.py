@@ -23,6 +23,7 @@ from poisonplan.solvers.bounds.schedule_tree import (
     ScheduleTree,
     switch_times,
 )
+from poisonplan.solvers.bounds.tightest import quick_bound
 from poisonplan.solvers.programs.lead_milp import LeadProgram, Verdict
 from poisonplan.solvers.programs.schedule_lp import fit_schedule
 
@@ -207,3 +208,47 @@ def test_bound_and_compare_report_the_grid():
 def test_the_command_says_which_schedules_are_covered():
     shown = " ".join(cli("bound", "example:stall", "--max-phases", 2).stdout.split())
     assert "changes at most once, and only 100, 500," in shown
+
+
+@pytest.mark.parametrize(("seed", "settings"), list(enumerate(SETTINGS[:8])))
+def test_the_multipliers_refute_much_and_nothing_that_the_milp_allows(seed, settings, monkeypatch):
+    problem, verdicts = small_problem(seed, settings), []
+    end, routes = problem.scenario.length, sorted(problem.paths.routes, key=problem.damage)[:5]
+    for stall, begin in zip(routes[:2], (end - 3, end - 60), strict=True):
+        first = Stretch(blind_episodes(problem), stall)
+        for target in routes:
+            course = Course(problem, (first, Stretch(begin, target)), (end,))
+            program = LeadProgram(course, 0.0, Backend(), Work(math.inf))
+            quick = program.ask(end, target, 0.0, 0).verdict
+            with monkeypatch.context() as patch:
+                patch.setattr(LeadProgram, "_refutes_at_once", lambda *_: False)
+                verdicts.append((quick, program.ask(end, target, 0.0, 5).verdict))
+    assert (Verdict.IMPOSSIBLE, Verdict.POSSIBLE) not in verdicts
+    quick, slow = (side.count(Verdict.IMPOSSIBLE) for side in zip(*verdicts, strict=True))
+    assert quick >= slow / 2
+
+
+@pytest.mark.parametrize(("name", "alpha"), [("dag-2", 0.0), ("deep-5", 0.0), ("dag-3", 0.1)])
+def test_the_bound_on_all_attacks_on_a_random_victim_holds_and_beats_the_ranges(name, alpha):
+    options = {"episodes": 0, "alpha": alpha}
+    problem, draw = make_problem(SUITE / f"{name}.csv", **options), np.random.default_rng(0)
+    found = bound(problem.environment, **options)
+    best = plan(problem.environment, trials=0, margin=0, effort=0.3, **options).planned_damage
+    assert found.method == "weighted leads" and best <= found.damage < quick_bound(problem).damage
+    for make in (fitted_plan, random_plan) * 2:
+        assert problem.damage(replay(make(problem, draw)).route) <= found.damage + 1e-9
+
+
+def test_a_coarse_grid_covers_any_number_of_phases():
+    two, every = (
+        bound(SUITE / "dag-3.csv", switch_times=3, max_phases=most, time_limit=600).grid
+        for most in (2, None)
+    )
+    assert (every.max_phases, every.blocks, every.gap) == (4, (1000, 860, 140), 0)
+    assert "any number of times, and only 1000, 1860 or 2000" in every.covers
+    assert every.bound >= two.bound == 3.21
+
+
+def test_spare_time_widens_a_closed_proof_to_the_phases_that_were_asked_for():
+    grid = plan(SUITE / "deep-7.csv", trials=0, max_phases=3, time_limit=600).grid
+    assert (grid.max_phases, grid.gap) == (3, 0)

@@ -156,3 +156,13 @@ def test_curve_protection_and_reports():
 def test_options_of_other_commands_are_refused():
     with pytest.raises(InputError, match="max_phases is not an option"):
         radius(graph(FORK), max_phases=2)
+
+
+def test_lanes_change_no_result(monkeypatch):
+    options = {"points": 2, "edges": 2, "trials": 100, "time_limit": 600}
+    monkeypatch.setattr("poisonplan.planner.lanes._lanes", lambda _: 3)
+    together = radius("example:stall", **options)
+    monkeypatch.setattr("poisonplan.planner.lanes._lanes", lambda _: 1)
+    alone = radius("example:stall", **options)
+    for name in ("safe_below", "simulated_breaks_at", "breaks_at", "curve", "protection"):
+        assert getattr(together, name) == getattr(alone, name)

@@ -14,8 +14,14 @@ from poisonplan.models.meanfield.replay import replay
 from poisonplan.models.plans.plan import steady_plan
 from poisonplan.models.plans.rules import IDLE, Noise, PathTable, PriorityLists, Spread, StepShares
 from poisonplan.planner import plan
+from poisonplan.planner.intake import make_request
+from poisonplan.planner.search.feedback import CORRIDORS, PRICINGS, with_feedback
+from poisonplan.planner.search.strategies import find_plans
 from poisonplan.simulator.attacker import Attacker
+from poisonplan.simulator.lottery import lottery_of
+from poisonplan.simulator.script import new_memory
 from poisonplan.simulator.trials import run_trials
+from poisonplan.simulator.workspace import new_workspace
 
 KINDS = ["table", "lists", "many lists", "shares", "spread", "noise"]
 
@@ -125,3 +131,34 @@ def test_steps_and_whole_episodes_get_the_same_shifts():
         stepwise.begin_episode(exploring=episode % 3 == 0)
         steps = [stepwise.poison_step(path[i], path[i + 1], 1.0) for i in range(len(path) - 1)]
         assert steps == whole.poison_episode(path, [1.0] * len(steps), episode % 3 == 0)
+
+
+@given(st.lists(st.lists(st.integers(0, 9), min_size=1, max_size=7).filter(any), min_size=1))
+def test_a_lottery_gives_each_ticket_its_chance(groups):
+    chances = np.concatenate([np.divide(group, sum(group)) for group in groups])
+    sizes = list(map(len, groups))
+    lottery = lottery_of(np.cumsum([0, *sizes]), chances)
+    kept, each = np.minimum(lottery.kept / 2**32, 1), 1 / np.repeat(sizes, sizes)
+    drawn = each * kept + np.bincount(lottery.alias, each * (1 - kept), len(kept))
+    assert drawn == pytest.approx(chances, abs=1e-9) and not drawn[chances == 0].any()
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"p": 0.5, "total": 300.0}, {"learner": "average", "explore": "step"}]
+)
+def test_recalled_shifts_and_a_shared_shadow_only_save_time(options, monkeypatch):
+    request = make_request("example:stall", {"effort": 0.2, **options}, "A,B,F")
+    found = max(find_plans(request).candidates[1:], key=lambda c: len(c.grid.phases))
+    attack = with_feedback(found, CORRIDORS[0], PRICINGS[2]).plan
+    assert attack.fences and attack.feedback
+    quick = run_trials(attack, 30)
+
+    def plain_workspace(plan, setup):
+        work = new_workspace(plan, setup)
+        recall = work.recall._replace(keys=work.recall.keys[:1].copy())
+        return work._replace(memory=new_memory(plan), recall=recall)
+
+    monkeypatch.setattr("poisonplan.simulator.trials.new_workspace", plain_workspace)
+    slow = run_trials(attack, 30)
+    assert np.array_equal(quick.estimates, slow.estimates)
+    assert np.array_equal(quick.spent, slow.spent) and quick.spent.min() > 0

@@ -57,7 +57,7 @@ def cleared(accounts: PathAccounts, target: int) -> Floats:
         values = accounts.perceived(table)
         own, values[target] = values[target], -np.inf
         rival = int(values.argmax())
-        if own - values[rival] > most:
+        if own - values[rival] > most + accounts.problem.tolerance:
             best, most = table, own - values[rival]
         table = table.copy()
         if rival not in taken:
