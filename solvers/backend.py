@@ -21,6 +21,7 @@ _FEASIBLE = 2
 """HiGHS's `primal_solution_status` when its variables mean something."""
 _TROUBLE = ("kNotset", "kSolveError", "kPresolveError", "kPostsolveError", "kUnknown")
 
+_ALL_NODES = 2**31 - 1
 _UNWATCHED_SECONDS = 0.2
 """Watching for Ctrl-C calls Python at every pivot, so an LP first gets this long alone."""
 
@@ -77,15 +78,15 @@ class Backend:
         """The same solver, for one thread's series of LPs that differ little."""
         return replace(self, bases={}) if self.bases is None else self
 
-    def solve(self, problem: cp.Problem, **highs_options: Any) -> Outcome:
-        """Solve a linear or mixed-integer program whose objective is bounded."""
+    def solve(self, problem: cp.Problem, nodes: int = _ALL_NODES, **highs_options: Any) -> Outcome:
+        """Solve a linear or mixed-integer program whose objective is bounded, in so many `nodes`."""
         if self.clock.expired():
             return Outcome(Status.EMPTY)
         if self.name == HIGHS:
-            return self._highs(problem, highs_options)
+            return self._highs(problem, {"mip_max_nodes": nodes, **highs_options})
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")
-            return self._other(problem)
+            return self._other(problem, nodes)
 
     def _highs(self, problem: cp.Problem, options: dict[str, Any]) -> Outcome:
         form = StandardForm(problem)
@@ -150,20 +151,12 @@ class Backend:
         for hook in hooks:
             hook.unsubscribe(watch)
 
-    def _other(self, problem: cp.Problem) -> Outcome:
-        seconds = min(self.clock.remaining, 1e9)
-        limits: dict[str, dict[str, Any]] = {
-            cp.SCIP: {"scip_params": {"limits/time": seconds}},
-            cp.SCIPY: {"scipy_options": {"time_limit": seconds, "mip_rel_gap": 0.0}},
-            cp.GUROBI: {"TimeLimit": seconds, "MIPGap": 0.0},
-            cp.CLARABEL: {"time_limit": seconds},
-            cp.CBC: {"maximumSeconds": seconds, "allowableFractionGap": 0.0},
-            cp.CPLEX: {"cplex_params": {"timelimit": seconds, "mip.tolerances.mipgap": 0.0}},
-        }
+    def _other(self, problem: cp.Problem, nodes: int) -> Outcome:
+        limits = _limits(self.name, min(self.clock.remaining, 1e9), nodes)
         try:
-            problem.solve(solver=self.name, **limits.get(self.name, {}))
+            problem.solve(solver=self.name, **limits)
         except cp.SolverError as error:
-            if self.clock.expired():
+            if self.clock.expired() or (self.takes_integers and nodes < _ALL_NODES):
                 return Outcome(Status.EMPTY)
             why = "it has integer variables" if problem.is_mixed_integer() else error
             raise InputError(
@@ -172,7 +165,7 @@ class Backend:
         if problem.status in (cp.INFEASIBLE, "infeasible_or_unbounded"):
             return Outcome(Status.INFEASIBLE)
         # A solver whose gap we have not closed calls a near miss optimal.
-        if problem.status == cp.OPTIMAL and (self.name in limits or not problem.is_mixed_integer()):
+        if problem.status == cp.OPTIMAL and (limits or not problem.is_mixed_integer()):
             value = float(np.asarray(problem.value))
             return Outcome(Status.OPTIMAL, value, value)
         self.clock.expired()
@@ -181,3 +174,19 @@ class Backend:
         if valued and all(np.max(c.violation(), initial=0) < 1e-6 for c in problem.constraints):
             return Outcome(Status.STOPPED, float(np.asarray(problem.value)))
         return Outcome(Status.EMPTY)
+
+
+def _limits(solver: str, seconds: float, nodes: int) -> dict[str, Any]:
+    """A solver's options for these limits and a gap of 0, or none if we do not know them."""
+    cplex = {"timelimit": seconds, "mip.limits.nodes": nodes, "mip.tolerances.mipgap": 0.0}
+    return {
+        cp.SCIP: {"scip_params": {"limits/time": seconds, "limits/totalnodes": nodes}},
+        cp.SCIPY: {
+            "scipy_options": {"time_limit": seconds, "mip_rel_gap": 0.0}
+            | ({"node_limit": nodes} if nodes < _ALL_NODES else {})
+        },
+        cp.GUROBI: {"TimeLimit": seconds, "NodeLimit": nodes, "MIPGap": 0.0},
+        cp.CLARABEL: {"time_limit": seconds},
+        cp.CBC: {"maximumSeconds": seconds, "maximumNodes": nodes, "allowableFractionGap": 0.0},
+        cp.CPLEX: {"cplex_params": cplex},
+    }.get(solver, {})

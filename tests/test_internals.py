@@ -64,12 +64,15 @@ def test_a_solve_agrees_with_cvxpys_own(solver):
 
 
 @pytest.mark.parametrize("solver", ["HIGHS", "SCIPY", "SCIP", "CBC"])
-def test_a_solver_keeps_the_time_limit_and_then_claims_no_proof(solver):
+def test_a_solver_keeps_its_limits_and_then_claims_no_proof(solver):
     if solver not in cp.installed_solvers():
         pytest.skip(f"{solver} is not installed")
     backend = Backend(solver, Clock(0.5))
     assert backend.solve(market_split()).status in (Status.STOPPED, Status.EMPTY)
     assert backend.clock.ran_out
+    backend = Backend(solver, Clock(60))
+    assert backend.solve(market_split(), nodes=5).status in (Status.STOPPED, Status.EMPTY)
+    assert not backend.clock.ran_out
 
 
 def test_a_series_of_programs_starts_from_the_last_basis():

@@ -190,7 +190,7 @@ def test_a_target_that_the_random_victim_cannot_reach_is_proved_so():
     problem = make_problem(SUITE / "dag-3.csv")
     worse = min((r for r in problem.paths.routes if problem.damage(r) > 3.3), key=problem.damage)
     names = ["0", *(problem.environment.actions[edge] for edge in worse)]
-    with pytest.raises(NoPlanError, match="by an exact program"):
+    with pytest.raises(NoPlanError, match="is proved for the mean-field"):
         plan(SUITE / "dag-3.csv", **MILP, episodes=0, target=",".join(names))
 
 

@@ -122,3 +122,9 @@ def test_a_printed_path_is_taken_as_a_target_where_actions_lead_elsewhere():
     fork = graph([("s", "a", 1), ("s", "b", 0.5), ("a", "t", 0), ("b", "t", 0)])
     found = plan(fork, slip=1, trials=0).target
     assert plan(fork, slip=1, trials=0, target=found.path).target == found
+
+
+def test_a_target_that_is_printed_under_a_step_limit_is_accepted():
+    options = {"max_steps": 2, "trials": 0, "effort": 0.2}
+    found = plan("example:two-stalls", **options).target
+    assert plan("example:two-stalls", target=found.path or found.policy, **options).target == found

@@ -144,7 +144,8 @@ def test_a_lottery_gives_each_ticket_its_chance(groups):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"p": 0.5, "total": 300.0}, {"learner": "average", "explore": "step"}]
+    "options",
+    [{}, {"p": 0.5, "delta": 2.0, "total": 1800.0}, {"learner": "average", "explore": "step"}],
 )
 def test_recalled_shifts_and_a_shared_shadow_only_save_time(options, monkeypatch):
     request = make_request("example:stall", {"effort": 0.2, **options}, "A,B,F")

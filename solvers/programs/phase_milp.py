@@ -125,9 +125,7 @@ class PhaseProgram:
         return self._solve(lead - _SWITCH * self._switches, rows, backend, nodes)
 
     def _solve(self, goal: Any, rows: list[Any], backend: Backend, nodes: int) -> MilpSchedule:
-        outcome = backend.solve(
-            cp.Problem(cp.Maximize(goal), self._rows + rows), mip_max_nodes=nodes, **_LEAN
-        )
+        outcome = backend.solve(cp.Problem(cp.Maximize(goal), self._rows + rows), nodes, **_LEAN)
         closed = outcome.status in (Status.OPTIMAL, Status.INFEASIBLE)
         if not outcome.solved:
             return MilpSchedule((), None, closed)
