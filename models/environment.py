@@ -65,7 +65,7 @@ class Environment:
         """The fields, with arrays as digests, since caches compare environments all the time."""
         parts = (getattr(self, f.name) for f in fields(self) if f.compare)
         return tuple(
-            hashlib.sha256(part + 0.0).digest() if isinstance(part, np.ndarray) else part
+            hashlib.sha256((part + 0.0).data).digest() if isinstance(part, np.ndarray) else part
             for part in parts
         )
 

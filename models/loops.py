@@ -38,6 +38,13 @@ def _edges_of(environment: Environment, policy: Ints) -> Flags:
     return policy[environment.source] == np.arange(environment.n_edges)
 
 
+def trained_edges(environment: Environment) -> Flags:
+    """(E,) the edges that an episode can take before the step limit cuts it off."""
+    every = np.ones(environment.n_edges, dtype=bool)
+    steps = steps_from(environment, every, np.flatnonzero(environment.start))
+    return steps[environment.source] < environment.depth
+
+
 def steps_from(
     environment: Environment, allowed: Flags, states: Ints, back: bool = False
 ) -> Floats:

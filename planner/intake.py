@@ -8,10 +8,11 @@ import numpy as np
 
 from ..models.clock import Clock, Progress
 from ..models.errors import InputError
+from ..models.loops import trained_edges
 from ..models.names import find_route
-from ..models.problem import make_problem
+from ..models.problem import Problem, make_problem
 from ..models.readers import Source
-from ..models.types import Target
+from ..models.types import Route, Target
 from ..models.user_code import is_compiled
 from ..simulator.trials import check_trials, steps_per_trial, trial_cost
 from ..solvers.backend import Backend
@@ -52,6 +53,7 @@ def make_request(
         route = None if target is None else find_route(problem.environment, target)
     except InputError as error:
         raise InputError(f"--target: {error}") from error
+    route, remarks = _within_training(problem, route)
     learning, agent = None, problem.scenario.kind.agent
     if (
         agent
@@ -91,4 +93,25 @@ def make_request(
         teaches=teaches,
         switch_times=goal.switch_times,
     )
-    return Request(problem, wanted, run, backend, goal.effort or patience, goal.method, learning)
+    return Request(
+        problem, wanted, run, backend, goal.effort or patience, goal.method, learning, remarks
+    )
+
+
+def _within_training(
+    problem: Problem, target: Route | None
+) -> tuple[Route | None, tuple[str, ...]]:
+    """The part of a target that a victim can learn, and a remark on any other."""
+    environment = problem.environment
+    if target is None or not environment.truncates:
+        return target, ()
+    trained = trained_edges(environment)
+    kept = tuple(edge for edge in target if trained[edge])
+    left = [e for e in target if not trained[e] and environment.degree[environment.source[e]] > 1]
+    if not left:
+        return kept or target, ()
+    state = environment.states[environment.source[left[0]]]
+    beyond = f"no victim ever acts in state {state!r}, which lies beyond the step limit"
+    if not kept:
+        raise InputError(f"--target: {beyond}; raise --max-steps.")
+    return kept, (f"The target's choice is left to a tie where it is never learned: {beyond}.",)

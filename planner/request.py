@@ -21,7 +21,8 @@ _LEAST_MARGIN = 2e-5
 @dataclass(frozen=True)
 class Request:
     """`effort` scales the work that a search does before it stops by itself, and `method` limits
-    the strategies. `learning` tells how the victim fares unaided, where that was checked."""
+    the strategies. `learning` tells how the victim fares unaided, where that was checked, and
+    `remarks` how the request was read."""
 
     problem: Problem
     goal: Goal
@@ -30,6 +31,7 @@ class Request:
     effort: float = 1.0
     method: str = "auto"
     learning: Learning | None = None
+    remarks: tuple[str, ...] = ()
 
     @property
     def clock(self) -> Clock:
@@ -69,7 +71,7 @@ class Request:
 
     def notes(self) -> list[str]:
         """What every result must say first."""
-        return [self.learning.message] if self.learning and self.learning.message else []
+        return list(filter(None, [self.learning and self.learning.message, *self.remarks]))
 
     def aiming(self, **changes: Any) -> "Request":
         """The same request, with these fields of its goal changed."""

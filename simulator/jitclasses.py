@@ -50,8 +50,8 @@ class Compiled:
 
 @cache
 def _bridge(cls: Any, attacks: bool) -> tuple[Any, Any]:
-    step = for_class(_shift if attacks else _act_or_update, cls)
-    step = numba.njit(**(UNCOUNTED if is_ours(cls) else {}))(step)
+    flags: dict[str, Any] = UNCOUNTED if is_ours(cls) else {}
+    step = numba.njit(**flags)(for_class(_shift if attacks else _act_or_update, cls))
     policy = step if attacks else numba.njit(for_class(_policy, cls))
     build, answer = for_class(_build, cls), for_class(_answer, cls, STEP=step, POLICY_OF=policy)
     c_function = partial(numba.cfunc, _SIGNATURE)

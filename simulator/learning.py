@@ -103,7 +103,7 @@ def learn_on_top(
     if update.averages:
         return change, True
     table.value[graph.source[edge]] = estimate
-    if rarely(ties(table.second[graph.source[edge]], estimate)):
+    if rarely(ties(float(table.second[graph.source[edge]]), estimate)):
         rank(graph, table, plain(graph.source[edge]))
         return change, False
     return change, True

@@ -130,7 +130,7 @@ def _walk(
         )
         for step in range(length):
             code += work.recall.codes[path[step]]
-        return Walk(length, code, explores)
+        return Walk(length, np.uint64(code), explores)
     length, explores, state = 0, False, 0
     while state != len(setup.start):
         edge = asked(setup, work, ACT, state, episode, guests)
@@ -144,7 +144,7 @@ def _walk(
             )
         path[length], state = edge, plain(graph.onward[edge])
         length, code, explores = length + 1, code + work.recall.codes[edge], explores | coin
-    return Walk(length, code, explores)
+    return Walk(length, np.uint64(code), explores)
 
 
 @inline

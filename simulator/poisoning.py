@@ -52,7 +52,8 @@ def seek(script: Script, memory: Memory, episode: int) -> int:
     place[EPISODE] = episode
     if episode >= script.ends[place[BLOCK]] and place[BLOCK] + 1 < len(script.ends):
         place[BLOCK] += 1
-    return script.ends[place[BLOCK]] if episode < script.ends[place[BLOCK]] else _NEVER
+    end = plain(script.ends[place[BLOCK]])
+    return end if episode < end else _NEVER
 
 
 @inline

@@ -79,7 +79,7 @@ class Backend:
         return replace(self, bases={}) if self.bases is None else self
 
     def solve(self, problem: cp.Problem, nodes: int = _ALL_NODES, **highs_options: Any) -> Outcome:
-        """Solve a linear or mixed-integer program whose objective is bounded, in so many `nodes`."""
+        """Solve an LP, or a MILP in so many `nodes`. Its objective must be bounded."""
         if self.clock.expired():
             return Outcome(Status.EMPTY)
         if self.name == HIGHS:

@@ -6,6 +6,7 @@ from support import graph
 
 from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.clock import Clock, OutOfTime
+from poisonplan.models.errors import InputError
 from poisonplan.models.greedy import state_values
 from poisonplan.models.linear import solve_moves
 from poisonplan.models.plans.plan import idle_plan
@@ -127,4 +128,7 @@ def test_a_printed_path_is_taken_as_a_target_where_actions_lead_elsewhere():
 def test_a_target_that_is_printed_under_a_step_limit_is_accepted():
     options = {"max_steps": 2, "trials": 0, "effort": 0.2}
     found = plan("example:two-stalls", **options).target
-    assert plan("example:two-stalls", target=found.path or found.policy, **options).target == found
+    again = plan("example:two-stalls", target=found.path, **options)
+    assert again.target == found and "state 'D', which lies beyond" in again.notes[0]
+    with pytest.raises(InputError, match="beyond the step limit"):
+        plan("example:two-stalls", target="D=H", **options)

@@ -54,7 +54,7 @@ class Trimmed(EpsilonGreedy):
             self.mean[entry], self.due[entry] = _trimmed_mean(kept, self.trim), seen * _REFRESH
         ahead = 0.0
         if not terminated:
-            ahead = self.q[self.first[next_state]]
+            ahead = float(self.q[self.first[next_state]])
             for following in range(self.first[next_state], self.first[next_state + 1]):
-                ahead = max(ahead, self.q[following])
+                ahead = max(ahead, float(self.q[following]))
         self.move(entry, float(self.mean[entry]) + self.discount * ahead)
