@@ -16,7 +16,7 @@ from poisonplan.models.clock import Work
 from poisonplan.models.meanfield.course import Course, Stretch
 from poisonplan.models.problem import Problem, make_problem
 from poisonplan.solvers.backend import Backend
-from poisonplan.solvers.bounds.schedule_tree import ALLOWANCES, Schedule, ScheduleTree, switch_times
+from poisonplan.solvers.bounds.schedule_tree import ALLOWANCES, Schedule, switch_times
 from poisonplan.solvers.programs.lead_milp import LeadProgram, Verdict
 
 from .common import print_table, suite
@@ -74,14 +74,12 @@ def errors(problem: Problem, schedule: Schedule) -> list[float] | None:
         possible = widest(problem.changed(delta=delta), schedule, 0, least=0.0) > -math.inf
         low, high = (low, delta) if possible else (delta, high)
     problem = problem.changed(delta=high * (1 + STEP))
-    levels = ScheduleTree(problem, 0.0, Backend(), Work(math.inf)).levels(schedule)
+    levels = len(ALLOWANCES)
     found = [widest(problem, schedule, level) for level in range(levels + 1)]
     slope = (widest(problem, schedule, 0, STEP) - found[0]) / STEP
     if low == 0.1 or not (np.isfinite(found).all() and slope > 0):
         return None
-    return [(found[-1] - handicap) / slope for handicap in found[:-1]] + [math.nan] * (
-        len(ALLOWANCES) - levels
-    )
+    return [(found[-1] - handicap) / slope for handicap in found[:-1]]
 
 
 def rows(names: list[str], cases: int) -> Iterator[list[object]]:
@@ -90,8 +88,8 @@ def rows(names: list[str], cases: int) -> Iterator[list[object]]:
         for graph in draw.permutation(np.array(suite()))[:cases]:
             problem = make_problem(graph, **SETTINGS[name])
             found += filter(None, [errors(problem, random_schedule(problem, draw))])
-        worst = np.fmax.reduce(found, axis=0)
-        yield [name, len(found), *("-" if np.isnan(error) else f"{error:.2%}" for error in worst)]
+        worst = np.max(found, axis=0)
+        yield [name, len(found), *(f"{error:.2%}" for error in worst)]
 
 
 if __name__ == "__main__":

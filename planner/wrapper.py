@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
@@ -127,8 +127,14 @@ def _copies(given: int | None) -> int:
         if not isinstance(given, int | np.integer) or given < 1:
             raise InputError(f"copies is {given!r}; give a whole number of at least 1.")
         return int(given)
-    frame = inspect.currentframe()
+    frame, unsized = inspect.currentframe(), False
     while frame := frame and frame.f_back:
         if frame.f_code.co_name == "__init__" and "env_fns" in frame.f_code.co_varnames:
-            return len(frame.f_locals["env_fns"])
+            if isinstance(makers := frame.f_locals["env_fns"], Sized):
+                return len(makers)
+            unsized = True
+        elif unsized and frame.f_code.co_name == "make_vec":
+            return frame.f_locals["num_envs"]
+    if unsized:
+        raise InputError("The vector environment does not say how many copies it has; give copies.")
     return 1

@@ -306,3 +306,12 @@ def test_a_plain_learner_on_the_real_environment_suffers_the_reported_damage(nam
     deviation = np.ptp(reported.damage_interval) / 3.92 * np.sqrt(reported.trials)
     error = max(deviation, np.std(damages)) / np.sqrt(len(damages))
     assert np.mean(damages) == pytest.approx(reported.damage, abs=3 * error)
+
+
+def test_copies_that_cannot_be_counted_are_asked_for():
+    attack = plan(
+        "gym:FrozenLake-v1", discount=0.9, trials=0, effort=0.05, warm=50, episodes=50
+    ).plan
+    makers = (lambda: PoisonWrapper(gymnasium.make("FrozenLake-v1"), attack) for _ in range(2))
+    with pytest.raises(InputError, match="give copies"):
+        gymnasium.vector.SyncVectorEnv(makers)

@@ -34,11 +34,9 @@ Prefix = tuple[Stretch, ...]
 _SWITCH_SHARES = (1.0, 0.93, 0.5, 0.99, 0.8, 0.25, 0.97, 0.05, 0.995)
 """Of --episodes, the most useful first. Greedy visits wear a target down, so the best last phase
 is mostly short."""
-ALLOWANCES = (0.07, 0.025, 0.008, 0.003, 0.001)
+ALLOWANCES = (0.07, 0.025, 0.008)
 """The share of B that the adversary gets on top, at each level of a `Course`. Each is over twice
 the largest error that `benchmarks/proof_blocks.py` has measured."""
-_ALWAYS_LEVELS, _MOST_BLOCKS = 3, 100
-"""Beyond the first levels, blocks are halved only while they stay so few."""
 _PRUNING_NODES = 12
 """For a question that only prunes."""
 _KEPT_PROGRAMS = 64
@@ -56,22 +54,28 @@ def proves_schedules(problem: Problem) -> bool:
     return small and scenario.strength > 0 and is_exact(problem)
 
 
+def _goes_by_episodes(problem: Problem) -> bool:
+    """Whether a run is short enough for blocks of single episodes, which need no allowance."""
+    scenario, environment = problem.scenario, problem.environment
+    pairs, steps = int(environment.degree @ environment.degree), problem.paths.steps.size
+    work = scenario.warm**2 * pairs * (steps + 3 * environment.n_edges)
+    return not scenario.episodes and work <= sizes.EXACT_RANGES_WORK
+
+
 def random_q_bound(problem: Problem, backend: Backend, ceiling: float) -> float | None:
     """A bound on every attack on a Q-learner that only explores, or None for another victim.
 
-    Its blocks are single episodes, so it needs no allowance. It asks only `lead_dual`.
+    It asks only `lead_dual`, on single episodes, of the targets within the `ceiling`.
     """
-    scenario, environment = problem.scenario, problem.environment
-    if scenario.episodes or not proves_schedules(problem):
+    if not (proves_schedules(problem) and _goes_by_episodes(problem)):
         return None
-    pairs, size = int(environment.degree @ environment.degree), problem.paths.steps.size
-    if scenario.warm**2 * pairs * (size + 3 * environment.n_edges) > sizes.EXACT_RANGES_WORK:
-        return None
-    course = Course(problem, (), (scenario.warm,), scenario.warm.bit_length())
-    program = LeadProgram(course, 0.0, backend, Work(math.inf))
+    tree = ScheduleTree(problem, 0.0, backend, Work(math.inf))
     for route in sorted(problem.paths.routes, key=problem.damage, reverse=True):
         boxed = problem.damage(route) <= ceiling + problem.tolerance
-        if boxed and program.ask(scenario.warm, route, 0.0, 0).verdict is not Verdict.IMPOSSIBLE:
+        if (
+            boxed
+            and tree.ask(Schedule((), route), len(ALLOWANCES), 0).verdict is not Verdict.IMPOSSIBLE
+        ):
             return problem.damage(route)
     return None
 
@@ -120,6 +124,8 @@ class ScheduleTree:
         self._backend, self._work = backend, work
         self._blind, self._end = blind_episodes(problem), problem.scenario.length
         self.times = switch_times(problem, times)
+        self.levels = len(ALLOWANCES) + _goes_by_episodes(problem)
+        """Those of the blocks. One that has no allowance has single episodes."""
         self._pruned: dict[tuple[Prefix, int, Route], bool] = {}
         self._program = lru_cache(_KEPT_PROGRAMS)(self._new_program)
 
@@ -141,13 +147,6 @@ class ScheduleTree:
                         yield Schedule((*prefix, Stretch(moment, choice)), target)
                 elif not set(target) <= set(prefix[-1].edges):
                     yield Schedule(prefix, target)
-
-    def levels(self, schedule: Schedule) -> int:
-        """On how many levels of blocks it is worth asking."""
-        blocks = len(self._program_for(schedule.prefix, self._end, 0).course.ends)
-        return max(
-            _ALWAYS_LEVELS, sum(blocks * 2**k <= _MOST_BLOCKS for k in range(len(ALLOWANCES)))
-        )
 
     def ask(self, schedule: Schedule, level: int, nodes: float = math.inf) -> Answer:
         """Whether the victim can be kept to `schedule`."""
@@ -204,5 +203,6 @@ class ScheduleTree:
         return self._program(prefix, moments, level)
 
     def _new_program(self, prefix: Prefix, moments: tuple[int, ...], level: int) -> LeadProgram:
-        course = Course(self._problem, prefix, moments, level)
-        return LeadProgram(course, ALLOWANCES[level], self._backend, self._work)
+        exact = level == len(ALLOWANCES)
+        course = Course(self._problem, prefix, moments, self._end.bit_length() if exact else level)
+        return LeadProgram(course, 0.0 if exact else ALLOWANCES[level], self._backend, self._work)

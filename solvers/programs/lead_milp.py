@@ -57,9 +57,9 @@ _LEAST_PRICE = 1e-7
 """An excess that costs nothing is still branched on, last."""
 _DIVE_EVERY = 12
 """Nodes between two tries of the maximisers that the relaxation suggests."""
-_QUESTION_WORK, _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 200, 5e3, 2e4, 0.95, 15
-"""The work of posing a question, of the ranges, of compiling, and of a pivot for each √rows; and
-the pivots that a solve costs to set up."""
+_QUESTION_WORK, _RANGES_WORK, _BUILD_WORK, _PIVOT_WORK, _SOLVE_PIVOTS = 200, 300, 2e4, 0.95, 15
+"""The work of posing a question, of the ranges for each block, of compiling, and of a pivot for
+each √rows; and the pivots that a solve costs to set up."""
 _STEP_WORK = 0.003
 """That of a step of `lead_dual`, for each block and each step of a path."""
 
@@ -112,7 +112,7 @@ class LeadProgram:
         self._far = self._strength * environment.depth + 1
         self._budget = path_budget(course, self._strength)
         self._ranges, self._rises = self._both_ranges = lead_ranges(course, self._budget)
-        work.spend(_RANGES_WORK * 2**course.level)
+        work.spend(_RANGES_WORK * len(course.ends))
         place = np.arange(self._ranges.shape[2])
         self._siblings = environment.first_edge[environment.source][:, None] + place
         self._rivals = (place < environment.degree[environment.source][:, None]) & (

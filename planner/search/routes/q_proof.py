@@ -162,7 +162,7 @@ class _Search:
 
     def _refutes(self, schedule: Schedule, thorough: bool) -> bool:
         """If `thorough`, ask again on finer blocks while it seems possible but gives no plan."""
-        levels = self._tree.levels(schedule)
+        levels = self._tree.levels
         for level in range(self._levels.get(schedule, 0), levels if thorough else 1):
             answer = self._tree.ask(schedule, level, math.inf if thorough else _FINDING_NODES)
             if answer.verdict is Verdict.OPEN:
