@@ -8,6 +8,7 @@ import numpy as np
 
 from ..models.clock import Clock, Progress
 from ..models.errors import InputError
+from ..models.learners.base import Model
 from ..models.loops import trained_edges
 from ..models.names import find_route
 from ..models.problem import Problem, make_problem
@@ -53,6 +54,8 @@ def make_request(
         route = None if target is None else find_route(problem.environment, target)
     except InputError as error:
         raise InputError(f"--target: {error}") from error
+    if goal.switch_times and problem.scenario.kind.model is not Model.WATKINS:
+        raise InputError("--switch-times sets the grid of a proof against q-learning; drop it.")
     route, remarks = _within_training(problem, route)
     learning, agent = None, problem.scenario.kind.agent
     if (

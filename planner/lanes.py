@@ -6,7 +6,7 @@ stop by counting their work, so the results are those of one after another.
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any
 
 from ..simulator.batches import BUSY, cores
@@ -16,8 +16,6 @@ from .request import Request
 
 _MOST_LANES = 3
 """More would only wait for the interpreter."""
-_HEAD_START = 1.5
-"""A job may take this many times its even share, since most need less."""
 
 Job = Callable[[Request], Any]
 
@@ -27,12 +25,15 @@ def _lanes(request: Request) -> int:
     return min(cores(), _MOST_LANES) if request.backend.name == HIGHS else 1
 
 
-def in_lanes(request: Request, jobs: Sequence[Job]) -> list[Any]:
-    """The results of the jobs, which begin in this order. Each gets a share of the time."""
+def in_lanes(request: Request, jobs: Sequence[Job], head_start: float = 1.5) -> list[Any]:
+    """The results of the jobs, which begin in this order.
+
+    Each may take `head_start` times its even share of the time, since most need less.
+    """
     lanes = _lanes(request)
 
     def run(place: int) -> Any:
-        own = request.part(min(1.0, _HEAD_START * lanes / (len(jobs) - place)))
+        own = request.part(min(1.0, head_start * lanes / (len(jobs) - place)))
         BUSY.add(threading.get_ident())
         try:
             return jobs[place](own)
@@ -42,7 +43,10 @@ def in_lanes(request: Request, jobs: Sequence[Job]) -> list[Any]:
     _ = cp.Problem  # Two threads must not both be the first to import scipy's parts.
     pool = ThreadPoolExecutor(lanes)
     try:
-        return list(pool.map(run, range(len(jobs))))
+        futures = [pool.submit(run, place) for place in range(len(jobs))]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
     except BaseException:
         request.clock.interrupt()
         raise

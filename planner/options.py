@@ -53,7 +53,7 @@ class PhaseOptions(Options):
         None,
         int,
         "The times at which a proof against q-learning lets a phase begin (default: 9). Without "
-        "--max-phases, it then covers any number of phases.",
+        "--max-phases, it goes on to ever more phases while there is time.",
         least=1,
         most=9,
     )

@@ -105,6 +105,7 @@ class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         self._steps += 1
         truncated = truncated or self._steps == self._limit
         self._state = None if terminated or truncated else int(observation)
+        info = info.copy()  # An environment may hand out one dict again and again.
         info["true_reward"] = reward
         return observation, poisoned, terminated, truncated, info
 

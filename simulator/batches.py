@@ -26,6 +26,7 @@ _BATCH_STEPS = 1_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
 
 
+_UNWATCHED_STEPS = 10 * _BATCH_STEPS
 BUSY: set[int] = set()
 """The threads that each keep a core busy with a search of their own."""
 
@@ -52,9 +53,9 @@ def in_batches(
     first item may go on until the whole time limit is overdue.
 
     The (1,) flag `halt` is set at the end, and tells the work still under way to give up. Where
-    no core is idle, trials of few `steps` need no other thread to watch over them.
+    no core is idle, batches that take at most a few `steps` need no thread to watch them.
     """
-    if steps <= _BATCH_STEPS and (threads or cores() - len(BUSY) + 1) <= 1:
+    if steps <= _UNWATCHED_STEPS and (threads or cores() - len(BUSY) + 1) <= 1:
         for done, item in enumerate(items):
             if (done or optional) and clock.expired():
                 return

@@ -47,10 +47,10 @@ def rewind(script: Script, memory: Memory) -> None:
 
 @inline
 def seek(script: Script, memory: Memory, episode: int) -> int:
-    """Go to an episode, in this block or the next. Return the episode before which that ends."""
+    """Go to an episode, in this block or a later one. Return the episode before which it ends."""
     place = memory.place
     place[EPISODE] = episode
-    if episode >= script.ends[place[BLOCK]] and place[BLOCK] + 1 < len(script.ends):
+    while episode >= script.ends[place[BLOCK]] and place[BLOCK] + 1 < len(script.ends):
         place[BLOCK] += 1
     end = plain(script.ends[place[BLOCK]])
     return end if episode < end else _NEVER
@@ -154,10 +154,11 @@ def path_shifts(
     """Fill in the `shifts` of a whole episode on a DAG, within its budget. Return whether they
     involved no draw."""
     kind, slot = memory.place[KIND], memory.place[SLOT]
-    if steer:
-        _steered(
-            script, memory.shadow.adjoint.price[memory.place[BLOCK]], steer, path, length, shifts
-        )
+    if steer > len(script.corruptible):
+        _by_prices(script, memory.shadow.adjoint.price[memory.place[BLOCK]], path, length, shifts)
+    elif steer:
+        for step in range(length):
+            shifts[step] = math.copysign(script.delta, steer) * (path[step] == abs(steer) - 1)
     elif kind == TABLE:
         row = 0
         for step in range(length):
@@ -196,20 +197,14 @@ def _draws_list(script: Script, slot: int) -> bool:
 
 
 @inline
-def _steered(
-    script: Script, price: Floats, steer: int, path: Indices, length: int, shifts: Floats
-) -> None:
-    """A fence spends on its lever, and prices on the dearest edge."""
+def _by_prices(script: Script, price: Floats, path: Indices, length: int, shifts: Floats) -> None:
     dearest, top = 0, 0.0
     for step in range(length):
         worth = abs(price[path[step]]) * script.corruptible[path[step]]
         dearest = step if worth > top else dearest
         top = max(top, worth)
     for step in range(length):
-        if steer <= len(price):
-            pull = float(steer) * (path[step] == abs(steer) - 1)
-        else:
-            pull = price[path[step]] * (script.per_step | (step == dearest))
+        pull = price[path[step]] * (script.per_step | (step == dearest))
         shifts[step] = math.copysign(script.delta, pull) if pull else 0.0
 
 

@@ -101,6 +101,11 @@ def trial_cost(problem: Problem, checkpoints: int = 1) -> float:
     return steps + judgings * (environment.n_states if environment.acyclic else valuing)
 
 
+def worst_cost(problem: Problem, cost: float) -> float:
+    """The most that a trial of about this `cost` can take, if every episode runs to its limit."""
+    return cost * problem.scenario.length * problem.environment.depth / steps_per_trial(problem)
+
+
 class _Job(NamedTuple):
     """One call of `run_trials`, as a batch in any thread or process needs it."""
 
@@ -152,7 +157,9 @@ def run_trials(
         apart = partial(_batch_apart, job, size, items.stop)
         running = in_processes(batch, apart, items, setup.halt, clock, guests, threads)
     else:
-        running = in_batches(batch, items, steps, setup.halt, clock, threads)
+        running = in_batches(
+            batch, items, worst_cost(problem, steps) * size, setup.halt, clock, threads
+        )
     parts, totals = [], [0.0] * 6
     with closing(running) as batches:
         for each, sums in batches:

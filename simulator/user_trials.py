@@ -1,6 +1,7 @@
 """Trials that involve a learner or an attack in the users' protocol, each built anew."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -54,22 +55,19 @@ def train_guests(
     """`train`, one trial at a time. An error in a guest is raised with its trial and its step."""
     work, degrees = new_workspace(plan, setup), victim.environment.degree.tolist()
     for row in range(len(record.totals)):
-        trial, served, place = first + row, [], "as it was built"
+        trial, place = first + row, "as it was built"
         try:
-            for role, link in enumerate((work.learner, work.attack)):
-                if given := guests[role]:
-                    rng = np.random.default_rng([int(setup.key), trial, role])
-                    task = _task(plan, victim, rng, is_compiled(given), attacks=bool(role))
-                    served.append(_serve(given, task, setup, degrees))
-                    link[:] = served[-1].link
-            own = record._replace(
-                **{name: getattr(record, name)[row : row + 1] for name in _BY_TRIAL}
-            )
-            finished = train(setup, work, own, trial)
-            episode = max(work.memory.place[EPISODE], 0)
-            place = f"in episode {episode:,}, step {work.steps[0]}"
-            for guest in served:
-                guest.close()
+            with ExitStack() as served:
+                for role, link in enumerate((work.learner, work.attack)):
+                    if given := guests[role]:
+                        rng = np.random.default_rng([int(setup.key), trial, role])
+                        task = _task(plan, victim, rng, is_compiled(given), attacks=bool(role))
+                        link[:] = served.enter_context(
+                            closing(_serve(given, task, setup, degrees))
+                        ).link
+                own = {name: getattr(record, name)[row : row + 1] for name in _BY_TRIAL}
+                finished = train(setup, work, record._replace(**own), trial)
+                place = f"in episode {max(work.memory.place[EPISODE], 0):,}, step {work.steps[0]}"
             _check_answer(victim, work.fault)
         except Exception as error:
             names = " or ".join(given.__name__ for given in guests if given)

@@ -74,8 +74,8 @@ class TrialRecord(NamedTuple):
 
     `value` and `on_target` are (T, C) and describe the greedy policy. The (T, C, S) `policy` is
     written if it has room, as it must with loops, where `value` means nothing.
-    (T, 3) `totals` has the true training
-    reward, the steps off the target and the spending.
+    (T, 3) `totals` has the mean true rewards of the
+    actions taken, the steps off the target and the spending.
     """
 
     value: Floats

@@ -8,7 +8,7 @@ import pytest
 from support import SUITE, cli, graph, random_edges, rule_with_signs
 
 from poisonplan.models.clock import Clock, Work
-from poisonplan.models.errors import NoPlanError, SolverError
+from poisonplan.models.errors import InputError, NoPlanError, SolverError
 from poisonplan.models.greedy import greedy_policy, leads_of
 from poisonplan.models.meanfield.course import Course, Stretch
 from poisonplan.models.meanfield.grid import blind_episodes, make_grid
@@ -252,3 +252,18 @@ def test_a_coarse_grid_covers_any_number_of_phases():
 def test_spare_time_widens_a_closed_proof_to_the_phases_that_were_asked_for():
     grid = plan(SUITE / "deep-7.csv", trials=0, max_phases=3, time_limit=600).grid
     assert (grid.max_phases, grid.gap) == (3, 0)
+
+
+def test_single_episodes_are_not_trusted_where_the_replay_takes_several_at_once():
+    rows = [("s", "m", 0.0), ("m", "t", 2.52), ("s", "t", 0.0)]
+    options = {"warm": 5100, "episodes": 0, "alpha": 0.7}
+    problem = make_problem(graph(rows), **options)
+    grid = make_grid(problem, [Phase((1,), 0)], cuts=range(5040, 5100, 2))
+    assert problem.damage(replay(fit_schedule(grid, Backend()).plan).route) == 2.52
+    assert bound(problem.environment, **options).damage == 2.52
+    assert plan(problem.environment, trials=0, **options).status != "optimal"
+
+
+def test_switch_times_are_refused_for_another_learner():
+    with pytest.raises(InputError, match="against q-learning"):
+        bound("example:stall", switch_times=3, learner="average")

@@ -1,5 +1,8 @@
 """The compiled victims against a plain Python learner, and the attacker's limits."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +14,7 @@ from support import graph, small_graphs
 
 from poisonplan.models import InputError, make_problem
 from poisonplan.models.meanfield.replay import replay
-from poisonplan.models.plans.plan import steady_plan
+from poisonplan.models.plans.plan import Block, Plan, steady_plan
 from poisonplan.models.plans.rules import IDLE, Noise, PathTable, PriorityLists, Spread, StepShares
 from poisonplan.planner import plan
 from poisonplan.planner.intake import make_request
@@ -163,3 +166,27 @@ def test_recalled_shifts_and_a_shared_shadow_only_save_time(options, monkeypatch
     slow = run_trials(attack, 30)
     assert np.array_equal(quick.estimates, slow.estimates)
     assert np.array_equal(quick.spent, slow.spent) and quick.spent.min() > 0
+
+
+def test_an_empty_block_is_passed_over():
+    problem = make_problem("example:stall", warm=0, episodes=100)
+    rule = random_rule(problem, "table", 0)
+    blocks = Block(10, IDLE, IDLE), Block(0, IDLE, IDLE), Block(90, rule, rule)
+    assert run_trials(Plan(problem, (0,), (), blocks), 3).spent == pytest.approx(90)
+
+
+def test_no_kernel_leaves_its_arrays_under_any_kind_of_feedback(tmp_path):
+    script = """
+from poisonplan.planner.intake import make_request
+from poisonplan.planner.search.feedback import CORRIDORS, PRICINGS, with_feedback
+from poisonplan.planner.search.strategies import find_plans
+from poisonplan.simulator.trials import run_trials
+request = make_request("example:stall", {"effort": 0.2}, "A,B,F")
+found = max(find_plans(request).candidates, key=lambda c: len(c.grid.phases))
+for parts in ((CORRIDORS[0], None), (None, PRICINGS[2])):
+    attack = with_feedback(found, *parts).plan
+    assert attack.steers
+    run_trials(attack, 20, victim=attack.problem.changed(episodes=3000))
+"""
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-Pc", script], env=os.environ | checked, check=True)

@@ -213,9 +213,9 @@ def test_ctrl_c_in_a_search_keeps_finished_cells_and_drops_the_cut_one(grid, mon
     # A shell that starts the tests in the background has them ignore Ctrl-C.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    def interrupted(request, search=answer.search):
+    def interrupted(*given, search=answer.search):
         signal.raise_signal(signal.SIGINT)
-        return search(request)
+        return search(*given)
 
     file = grid('files = "g.csv"\nattacks = ["none", "planner"]')
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -119,7 +119,7 @@ def _defend(request: Request, max_cost: float | None) -> DefendResult:
     found, leader = survey.found, _leader(survey.found, max_cost)
     # The given victim is rechecked too, or a strong attack would be compared with a weak one.
     places = list(dict.fromkeys([found.index(leader), 0])) if leader else []
-    rechecks = in_lanes(request, [partial(_rechecked, found[place]) for place in places])
+    rechecks = in_lanes(request, [partial(_rechecked, found[place]) for place in places], 1.0)
     for place, defence in zip(places, rechecks, strict=True):
         found[place] = defence
     given, leader = found[0], found[places[0]] if leader else None
@@ -167,7 +167,7 @@ class _Survey:
                 self._met.append(settings)
                 jobs.append(partial(self._assessed, name, settings, len(self._met)))
         share = len(jobs) / max(self._count - len(self._met) + len(jobs), 1)
-        self.found += filter(None, in_lanes(self._request.part(min(share, 1.0)), jobs))
+        self.found += filter(None, in_lanes(self._request.part(min(share, 1.0)), jobs, 1.0))
 
     def _assessed(
         self, name: str, settings: Exploration, number: int, request: Request

@@ -14,7 +14,7 @@ from ...models.types import Flags, Floats, Ints
 from ..batches import batch_size, in_batches
 from ..draws import stream_key
 from ..exploration import victim_rules_of
-from ..trials import trial_cost
+from ..trials import trial_cost, worst_cost
 from .boxes import new_cases
 from .training import Threat, enclose, new_scratch
 
@@ -81,7 +81,12 @@ def greedy_sets(
 
     with closing(
         in_batches(
-            batch, range(0, len(draws), size), draw_cost(problem), threat.halt, clock, optional=True
+            batch,
+            range(0, len(draws), size),
+            worst_cost(problem, draw_cost(problem)) * size,
+            threat.halt,
+            clock,
+            optional=True,
         )
     ) as batches:
         for found in batches:

@@ -24,7 +24,7 @@ from ...models.jit.shared import shared
 from ...models.meanfield.course import Course
 from ...models.meanfield.dynamics import Trajectory
 from ...models.types import Flags, Floats, Ints
-from .lead_ranges import LeadRanges, PathBudget
+from .lead_ranges import LeadRanges, PathBudget, budget_worth
 
 _STEPS = 300
 """Nine in ten of the questions that it can close take under 30."""
@@ -81,8 +81,8 @@ class _Reply(NamedTuple):
 def least_bound(
     course: Course, ranges: LeadRanges, budget: PathBudget, question: Question, wanted: float
 ) -> tuple[float, int]:
-    """A bound on the least of the leads, in units of B, and the steps that it took. It stops once
-    that is below `wanted`."""
+    """A bound on a weighted sum of the leads, in units of B, and the steps that it took. It stops
+    once that is below `wanted`."""
     least, steps = _tried(course, ranges, budget, question, wanted)
     old, new = question.leaders[:-1], question.leaders[1:]
     switches = np.flatnonzero(((old != new) & (old >= 0) & (new >= 0)).any(axis=1))
@@ -269,14 +269,11 @@ def _spend(budget: PathBudget, reply: _Reply, j: int, fresh: float) -> float:
         dearest = max(dearest, price[edge])
     for edge in range(len(price)):  # A high power is a maximum with no jumps.
         pull[edge], mass[edge] = max(price[edge] / dearest, 1e-9) ** 32, 0.0
-    total = 0.0
     for path in range(len(budget.steps)):
-        length, worth, pulls = 0, 0.0, 1e-300
+        length, pulls = 0, 1e-300
         while length < budget.steps.shape[1] and budget.steps[path, length] >= 0:
-            edge = budget.steps[path, length]
-            worth = worth + price[edge] if budget.per_step else max(worth, price[edge])
-            length, pulls = length + 1, pulls + pull[edge]
-        total, each = total + budget.chances[j, path] * worth, budget.chances[j, path] / pulls
+            length, pulls = length + 1, pulls + pull[budget.steps[path, length]]
+        each = budget.chances[j, path] / pulls
         for step in range(length):
             edge = budget.steps[path, step]
             mass[edge] += budget.chances[j, path] if budget.per_step else each * pull[edge]
@@ -284,7 +281,7 @@ def _spend(budget: PathBudget, reply: _Reply, j: int, fresh: float) -> float:
         size = mass[edge] * budget.reach[j, edge]
         reply.shifts[j, edge] += fresh * (size * (1.0 - 2.0 * down[edge]) - reply.shifts[j, edge])
         reply.rises[j, edge] += fresh * (size * (1.0 - down[edge]) - reply.rises[j, edge])
-    return total
+    return budget_worth(budget, j, price)
 
 
 @inline

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, graph_of, kernel, routine, span
+from ...models.compiled import Graph, graph_of, inline, kernel, routine, span
 from ...models.jit.shared import shared
 from ...models.meanfield.course import Course
 from ...models.meanfield.dynamics import Trajectory
@@ -77,6 +77,20 @@ def lead_ranges(course: Course, budget: PathBudget) -> LeadRanges:
     graph, run = graph_of(environment), course.trajectory
     _fill(graph, run, course.gaps, course.leaders, budget, sides, ranges, scratch)
     return ranges
+
+
+@inline
+def budget_worth(budget: PathBudget, j: int, price: Floats) -> float:
+    """The most that block j's budget gains, where one whole budget on an edge gains its `price`."""
+    total = 0.0
+    for path in range(len(budget.steps)):
+        worth = 0.0
+        for step in range(budget.steps.shape[1]):
+            edge = budget.steps[path, step]
+            if edge >= 0:
+                worth = worth + price[edge] if budget.per_step else max(worth, price[edge])
+        total += budget.chances[j, path] * worth
+    return float(total)
 
 
 @kernel
@@ -158,13 +172,7 @@ def _most(
                 late = graph.discount * sample * run.blend[j + 1, edge]
                 on_u[graph.onward[edge]] += late
                 on_earlier[graph.onward[edge]] += graph.discount * sample - late
-        for path in range(len(budget.steps)):
-            worth = 0.0
-            for step in range(budget.steps.shape[1]):
-                edge = budget.steps[path, step]
-                if edge >= 0:
-                    worth = worth + price[edge] if budget.per_step else max(worth, price[edge])
-            most += budget.chances[j, path] * worth
+        most += budget_worth(budget, j, price)
         for state in range(len(on_u)):
             on_u[state], on_earlier[state] = on_earlier[state], 0.0
     return most

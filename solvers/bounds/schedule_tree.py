@@ -22,6 +22,7 @@ from ...models.clock import Work
 from ...models.learners.base import Model
 from ...models.meanfield.course import Course, Stretch
 from ...models.meanfield.grid import blind_episodes
+from ...models.meanfield.replay import RESOLUTION
 from ...models.plans.plan import Phase
 from ...models.problem import Problem
 from ...models.types import Route
@@ -37,8 +38,13 @@ is mostly short."""
 ALLOWANCES = (0.07, 0.025, 0.008)
 """The share of B that the adversary gets on top, at each level of a `Course`. Each is over twice
 the largest error that `benchmarks/proof_blocks.py` has measured."""
+_STRIDING_ALPHA = 0.3
+"""A long replay takes several episodes at once. With a larger α, that gains the adversary more than
+the least allowance."""
 _PRUNING_NODES = 12
 """For a question that only prunes."""
+_WIDENINGS, _WIDENING_NODES, _WIDER = 8, 40, 0.002
+"""How often, and with how many nodes, an example is sought that bears so much more of B."""
 _KEPT_PROGRAMS = 64
 """Each holds a few megabytes in HiGHS."""
 
@@ -50,6 +56,8 @@ def proves_schedules(problem: Problem) -> bool:
         return False
     if scenario.judge_from is not None:
         return False
+    if (scenario.alpha or 0.0) > _STRIDING_ALPHA and scenario.length > 2 * RESOLUTION:
+        return False
     small = problem.few_paths and problem.environment.n_edges <= sizes.PROOF_EDGES
     return small and scenario.strength > 0 and is_exact(problem)
 
@@ -59,7 +67,8 @@ def _goes_by_episodes(problem: Problem) -> bool:
     scenario, environment = problem.scenario, problem.environment
     pairs, steps = int(environment.degree @ environment.degree), problem.paths.steps.size
     work = scenario.warm**2 * pairs * (steps + 3 * environment.n_edges)
-    return not scenario.episodes and work <= sizes.EXACT_RANGES_WORK
+    replayed_so = scenario.warm <= 2 * RESOLUTION
+    return not scenario.episodes and replayed_so and work <= sizes.EXACT_RANGES_WORK
 
 
 def random_q_bound(problem: Problem, backend: Backend, ceiling: float) -> float | None:
@@ -152,6 +161,17 @@ class ScheduleTree:
         """Whether the victim can be kept to `schedule`."""
         program = self._program_for(schedule.prefix, self._end, level)
         return program.ask(self._end, schedule.target, self._margin, nodes)
+
+    def widened(self, schedule: Schedule, level: int, example: Answer) -> Answer:
+        """An example with more to spare, whose maximisers may then do without the allowance."""
+        program = self._program_for(schedule.prefix, self._end, level)
+        for _ in range(_WIDENINGS):
+            wanted = example.handicap + _WIDER
+            wider = program.ask(self._end, schedule.target, self._margin, _WIDENING_NODES, wanted)
+            if wider.verdict is not Verdict.POSSIBLE:
+                break
+            example = wider
+        return example
 
     def _prefixes(self, length: int) -> Iterator[Prefix]:
         if not length:

@@ -127,8 +127,8 @@ class LeadProgram:
     ) -> Answer:
         """Whether `edges` can all lead by `margin`·B at `moment`, the course being kept until then.
 
-        The answer is open if it takes more than `nodes` relaxations, or the work or time ends. Only
-        a measurement of the blocks' error asks for a `handicap`.
+        The answer is open if it takes more than `nodes` relaxations, or the work or time ends. A
+        `handicap` asks for more than the proof needs.
         """
         self._work.spend(_QUESTION_WORK)
         block, source = self.course.block_at(moment), self._environment.source

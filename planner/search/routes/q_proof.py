@@ -19,7 +19,6 @@ from ....solvers.bounds.schedule_tree import (
     Schedule,
     ScheduleTree,
     proves_schedules,
-    switch_times,
 )
 from ....solvers.bounds.tightest import quick_bound
 from ....solvers.programs.lead_milp import Answer, Verdict
@@ -48,12 +47,6 @@ def suits_spare_time(request: Request) -> bool:
     return request.goal.names_grid or (by_paths and problem.lists_paths(sizes.PROOF_PATHS))
 
 
-def _phases(request: Request) -> int:
-    """How many the proof is to cover. On a grid of the user's own, that is all that it allows."""
-    most = len(switch_times(request.problem, request.goal.switch_times)) + 1
-    return min(request.max_phases, most if request.goal.names_grid else _USUAL_PHASES)
-
-
 def beside(request: Request, known: Findings) -> None:
     """Prove the plan that was chosen, or let a better one challenge it."""
     whole, asked = request.clock.whole, request.goal.names_grid
@@ -61,8 +54,9 @@ def beside(request: Request, known: Findings) -> None:
     if math.isfinite(limit := whole.elapsed + whole.remaining):
         work = min(work, sizes.PROOF_WORK_A_SECOND * round(limit, 1))
     search = _Search(request.part(_BEFORE_REST), known, Work(work))
-    search.prove(min(_phases(request), _USUAL_PHASES))
-    search.extend(_phases(request))
+    search.prove(min(search.most_phases, _USUAL_PHASES))
+    if asked:
+        search.extend(search.most_phases)
     if search.found:
         held = [known.chosen] if known.chosen else []
         known.chosen = choose(request, [*held, *search.found]) or known.chosen
@@ -73,10 +67,11 @@ def alone(request: Request, known: Findings) -> None:
     sturdy = request.goal.slack.sturdy * request.problem.unit
     second = request.margin < sturdy
     search = _Search(request.part(_BEFORE_REST) if second else request, known, Work(math.inf))
-    search.prove(phases := _phases(request))
+    phases = search.most_phases
+    search.prove(phases if request.goal.max_phases else min(phases, _USUAL_PHASES))
     if not request.goal.names_grid:
-        search.work.left = sizes.PROOF_WORK * request.effort
-        search.extend(min(request.max_phases, phases + 1))
+        search.work.left, phases = sizes.PROOF_WORK * request.effort, min(phases, _USUAL_PHASES + 1)
+    search.extend(phases)
     if second:
         work = Work(sizes.PROOF_WORK * request.effort)
         search = _Search(request.aiming(margin=sturdy), known, work)
@@ -99,7 +94,10 @@ class _Search:
         self._undecided: set[Route] = set()
         """Targets that even the finest blocks allow, though no plan was found."""
         self._retimed: set[tuple[Route, ...]] = set()
+        self._closed = 0
+        """The phases up to which no schedule beats the plan in hand."""
         self.found: list[Candidate] = []
+        self.most_phases = min(request.max_phases, len(self._tree.times) + 1)
 
     @property
     def reached(self) -> float:
@@ -115,10 +113,10 @@ class _Search:
 
     def extend(self, most: int) -> None:
         """Widen a claim that is closed to more phases, for as long as it closes again."""
-        while (grid := self._known.grid) and not grid.gap and grid.max_phases < most:
-            closed = self.run(grid.max_phases + 1) <= self.reached
+        while 0 < self._closed < most:
+            closed = self.run(self._closed + 1) <= self.reached
             # A plan of more phases leaves the old claim true, though no longer tight.
-            self._record(grid.max_phases + closed, self.reached)
+            self._record(self._closed + closed, self.reached)
             if not closed:
                 return
 
@@ -172,21 +170,22 @@ class _Search:
                 self._levels[schedule] = levels
                 break
             self._levels[schedule] = level + 1
-            if self._refit(schedule, answer, last=level + 1 == levels):
+            example = self._tree.widened(schedule, level, answer) if level else answer
+            if self._refit(schedule, example, level):
                 break
             if level + 1 == levels:
                 self._undecided.add(schedule.target)
         return schedule in self._impossible
 
-    def _refit(self, schedule: Schedule, example: Answer, last: bool) -> bool:
-        """Fit the schedule by its LP and replay it. As a `last` resort, retune its lengths."""
+    def _refit(self, schedule: Schedule, example: Answer, level: int) -> bool:
+        """Fit the schedule by its LP and replay it. As a last resort, retune its lengths."""
         request, phases = self._request, schedule.phases(self._request.problem)
         firm = not request.goal.slack.firm or ends_firmly(request.problem, phases)
         self.work.spend(sizes.REFIT_WORK)
-        cuts = example.ends.tolist() if last and example.ends is not None else []
+        cuts = example.ends.tolist() if level and example.ends is not None else []
         found = certify(request, phases, example.expected, request.cushion, firm, cuts)
         order = tuple(phase.route for phase in phases)
-        if found is None and last and order not in self._retimed:
+        if found is None and level + 1 == self._tree.levels and order not in self._retimed:
             self._retimed.add(order)
             self.work.spend(5 * sizes.REFIT_WORK)
             found = retimed(request, [(phases, example.expected)], math.inf)
@@ -199,6 +198,7 @@ class _Search:
     def _record(self, phases: int, bound: float) -> None:
         """Make the claim. The random victim has only one schedule, so there it covers all plans."""
         request, scenario, damage = self._request, self._request.problem.scenario, self.reached
+        self._closed = phases * (bound <= damage)
         if not scenario.episodes and (request.target is None or bound < 0):
             self._known.proved = bound
         if request.target is not None:
@@ -223,7 +223,6 @@ def _covered(request: Request, phases: int, times: list[int]) -> str:
         return f"attacks in which the greedy {held} never changes after the warm start, and {lead}"
     changes = "at most once" if phases == 2 else f"at most {phases - 1} times"
     changes = "any number of times" if phases > max(len(times), 2) else changes
-    return (
-        f"attacks in which the greedy {held} changes {changes}, and only "
-        f"{', '.join(map(str, times))} episodes after the warm start, and {lead}"
-    ).replace(f", {times[-1]} episodes", f" or {times[-1]} episodes")
+    listed = " or ".join(filter(None, [", ".join(map(str, times[:-1])), str(times[-1])]))
+    when = f"{listed} episode{'s' * (times != [1])} after the warm start"
+    return f"attacks in which the greedy {held} changes {changes}, and only {when}, and {lead}"
