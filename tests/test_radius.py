@@ -13,7 +13,10 @@ from support import graph, random_edges
 
 from poisonplan.models import Transition, build_environment
 from poisonplan.models.meanfield.replay import replay
+from poisonplan.models.plans.plan import idle_plan
 from poisonplan.planner import InputError, radius
+from poisonplan.planner.defence.least_break import BreakSearch
+from poisonplan.planner.intake import make_request
 from poisonplan.reports import to_json
 from poisonplan.reports.defence_plots import radius_figure
 from poisonplan.reports.defence_tables import radius_table
@@ -166,3 +169,10 @@ def test_lanes_change_no_result(monkeypatch):
     alone = radius("example:stall", **options)
     for name in ("safe_below", "simulated_breaks_at", "breaks_at", "curve", "protection"):
         assert getattr(together, name) == getattr(alone, name)
+
+
+def test_a_break_that_ends_on_the_optimum_is_kept_as_it_is():
+    request = make_request("example:stall", {"judge_from": 200, "trials": 0})
+    breaker, passing = BreakSearch(request), idle_plan(request.problem)
+    breaker.adopt(passing)
+    assert breaker.best.plan is passing

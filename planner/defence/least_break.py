@@ -124,6 +124,8 @@ class BreakSearch:
             ceiling = min([self.delta, *(1.2 * root for root, _ in roots)])
             if floor >= ceiling or self._request.clock.expired():
                 break
+            if not self._problem.damage(route):  # A plan may do all its harm before the end.
+                continue
             roots += filter(None, (self._root(s, ceiling) for s in self._schedules(route)))
         for root, schedule in sorted(roots, key=lambda pair: pair[0])[:_CONFIRMED]:
             for excess in _EXCESSES:
