@@ -120,6 +120,18 @@ def _stdout_kept_clear() -> Iterator[None]:
         os.close(kept)
 
 
+def _searching(name: str, env: str, **options: Any) -> Callable[[Callable[[str], None]], Any]:
+    """The work of a command that searches, for which a first run compiles on two cores."""
+
+    def work(say: Callable[[str], None]) -> Any:
+        from .planner.commands.warm_up import compiling_ahead  # It loads numba.
+
+        with compiling_ahead(simulates=options.get("trials") != 0):
+            return getattr(planner, name)(env, progress=say, **options)
+
+    return work
+
+
 def _report(
     work: Callable[[Callable[[str], None]], Any],
     as_json: bool,
@@ -174,14 +186,7 @@ def plan(
     """Find the most damaging plan, bound it, and validate it in simulation."""
     if out and plot and out.resolve() == plot.resolve():
         raise InputError("--out and --plot name one file; give each its own.")
-
-    def work(say: Callable[[str], None]) -> Any:
-        from .planner.commands.warm_up import compiling_ahead  # It loads numba.
-
-        with compiling_ahead(simulates=options.get("trials") != 0):
-            return planner.plan(env, target=target, out=out, progress=say, **options)
-
-    _report(work, json, plot, details)
+    _report(_searching("plan", env, target=target, out=out, **options), json, plot, details)
 
 
 @command(SimulateCall, defaults=False)
@@ -216,7 +221,7 @@ def compare(
 ) -> None:
     """Simulate the published attacks and the planner on shared draws, beside the bound."""
     _report(
-        lambda say: planner.compare(env, target=target, progress=say, **options),
+        _searching("compare", env, target=target, **options),
         json,
         plot,
         details,
@@ -244,7 +249,7 @@ def radius(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
     """Find how much corruption is certified safe, and how much breaks the victim."""
-    _report(lambda say: planner.radius(env, progress=say, **options), json, plot, details)
+    _report(_searching("radius", env, **options), json, plot, details)
 
 
 @command(DefendCall)
@@ -252,7 +257,7 @@ def defend(
     env: Env, json: Json = False, details: Details = False, plot: Plot = None, **options: Any
 ) -> None:
     """Find the exploration schedule that best resists an attacker who knows it."""
-    _report(lambda say: planner.defend(env, progress=say, **options), json, plot, details)
+    _report(_searching("defend", env, **options), json, plot, details)
 
 
 @command(GenerateOptions)
