@@ -59,6 +59,19 @@ def policy_value(environment: Environment, policy: Ints) -> float:
     return float(environment.start @ policy_values(environment, policy))
 
 
+def start_values(environment: Environment, policies: Ints) -> Floats:
+    """(N,) the `policy_value` of (N, S) policies, solved at once where that is quicker."""
+    states = environment.n_states
+    if environment.discount == 1 or states > _DENSE_STATES:
+        return np.array([policy_value(environment, policy) for policy in policies])
+    from .loops import transition_matrix
+
+    moves = np.vstack([transition_matrix(environment).toarray(), np.zeros(states)])
+    systems = np.eye(states) - environment.discount * moves[policies]
+    gains = np.append(environment.reward, 0.0)[policies, None]
+    return (np.linalg.solve(systems, gains)[..., 0] * environment.start).sum(axis=1)
+
+
 def policy_values(environment: Environment, policy: Ints, reward: Floats | None = None) -> Floats:
     """(S,) the value of `policy` in each state, by one linear solve."""
     from scipy.sparse import csr_array

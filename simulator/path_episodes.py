@@ -1,7 +1,8 @@
 """Episodes on a DAG, where no update can change a later choice of the same episode.
 
-Most of them repeat the last greedy path, so that path is *held* until a state is ranked anew. This
-only saves time: a held episode makes the same draws and updates as any other.
+Most of them repeat the last greedy path, so that path is *held* until a state is ranked anew. An
+episode whose coins' draw is under `calm` takes it. This only saves time: a held episode makes the
+same draws and updates as any other.
 """
 
 from typing import NamedTuple

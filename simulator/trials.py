@@ -1,6 +1,5 @@
 """Run many seeded trials of a plan, on all cores, and collect what the victims learned."""
 
-import itertools
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,24 +16,26 @@ from ..models.plans.plan import Plan
 from ..models.problem import Problem
 from ..models.types import Floats, Ints
 from ..models.user_code import is_compiled
-from ..models.values import policy_value
+from ..models.values import start_values
 from .batches import batch_size, in_batches, in_processes
 from .draws import stream_key
 from .training import train
 from .user_trials import guests_of, train_guests
-from .workspace import Setup, new_record, new_workspace, setup_of
+from .workspace import Setup, TrialRecord, new_record, new_workspace, setup_of
 
 MAX_EPISODE_TRIALS = 10**11
 _COMPILED_STEP, _PYTHON_STEP = 12, 400
 """What a step of a learner in the users' protocol costs, in built-in steps."""
 _SCORED_STEP = 2
 """The same for softmax and UCB, which score every action."""
-_PYTHON_BATCH = 8
+_PYTHON_BATCH = 3
 """Its batches are this much longer, since they may go to another process."""
 _NEW_POLICIES = 0.3
 """With loops, about this share of a run's judged policies have not been valued before."""
 _VALUING_STEPS, _VALUING_STATE_STEPS = 10_000, 100
 """What the exact value of a policy costs where there are loops, in all and for each state."""
+_VALUED_STATES = 2500
+"""Policies × states that are valued between two looks at the flag `halt`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,13 +195,10 @@ def _batch(job: _Job, count: int, first: int, setup: Setup, known: dict[bytes, f
     else:
         finished = train(setup, new_workspace(plan, setup), record, first)
     judged = np.searchsorted(times, problem.judged)
-    valued = judged.tolist() if job.tables_only else range(len(times))
-    for index in itertools.product(range(count), () if problem.environment.acyclic else valued):
-        if setup.halt[0]:
-            break
-        if (key := record.policy[index].tobytes()) not in known:
-            known[key] = policy_value(problem.environment, record.policy[index])
-        record.value[index] = known[key]
+    if not problem.environment.acyclic:
+        _value_policies(
+            problem, record, judged if job.tables_only else np.arange(len(times)), setup, known
+        )
     if not finished or setup.halt[0]:
         raise OutOfTime
     loss = problem.optimum.value - record.value
@@ -211,3 +209,19 @@ def _batch(job: _Job, count: int, first: int, setup: Setup, known: dict[bytes, f
     each = [loss[:, judged].mean(axis=1), record.on_target[:, judged].mean(axis=1), record.totals]
     sums = [x.sum(axis=0) for x in (loss, loss**2, record.on_target)]
     return [*each, off, kept], [*sums, record.visits, record.estimate, record.q]
+
+
+def _value_policies(
+    problem: Problem, record: TrialRecord, times: Ints, setup: Setup, known: dict[bytes, float]
+) -> None:
+    """Fill in the record's values at these checkpoints, unless it is told to halt."""
+    policies = record.policy[:, times].reshape(-1, problem.environment.n_states)
+    keys = [policy.tobytes() for policy in policies]
+    new = list({key: row for row, key in enumerate(keys) if key not in known}.values())
+    at_once = max(1, _VALUED_STATES // problem.environment.n_states)
+    for rows in (new[first : first + at_once] for first in range(0, len(new), at_once)):
+        if setup.halt[0]:
+            return
+        values = start_values(problem.environment, policies[rows])
+        known.update(zip((keys[row] for row in rows), values.tolist(), strict=True))
+    record.value[:, times] = np.reshape([known[key] for key in keys], (-1, len(times)))

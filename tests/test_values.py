@@ -11,7 +11,8 @@ from support import graph
 
 from poisonplan.models import InputError, Transition, build_environment
 from poisonplan.models.greedy import leads_of
-from poisonplan.models.values import policy_value, solve
+from poisonplan.models.problem import make_problem
+from poisonplan.models.values import policy_value, solve, start_values
 
 
 def random_mdp(seed, discount, rewards=(-2, -1, 0, 0), states=4):
@@ -87,3 +88,11 @@ def test_a_policy_that_circles_is_charged_up_to_the_step_limit(length, stay):
 def test_leads_compare_each_edge_with_its_best_rival():
     environment = graph([("s", "a", 3), ("s", "b", 2), ("s", "c", 0), ("a", "t", 0)])
     assert leads_of(environment, environment.reward).tolist() == [1, -1, -3, np.inf]
+
+
+def test_policies_that_are_valued_at_once_have_their_own_values():
+    environment, draw = make_problem("example:grid").environment, np.random.default_rng(0)
+    offsets = (draw.random((20, environment.n_states)) * environment.degree).astype(int)
+    policies = np.where(environment.degree > 0, environment.first_edge[:-1] + offsets, -1)
+    alone = [policy_value(environment, policy) for policy in policies]
+    assert start_values(environment, policies) == pytest.approx(alone, abs=1e-12)

@@ -18,6 +18,8 @@ from ..trials import trial_cost, worst_cost
 from .boxes import new_cases
 from .training import Threat, enclose, new_scratch
 
+_BRIEFER = 4
+"""Batches are this much shorter than the simulator's, since most searches stop early."""
 _ROUNDING = 1e-12
 """Relative to the largest value: more than the simulator's own room for a tie."""
 _PLANNING = 1e-8
@@ -74,7 +76,10 @@ def greedy_sets(
     problem: Problem, draws: Ints, seed: int, stream: int, clock: Clock
 ) -> Generator[tuple[Flags, float], None, None]:
     """For each of `draws` in turn, until the time ends: its greedy edges, and its work."""
-    threat, size = threat_of(problem, seed, stream), batch_size(draw_cost(problem), len(draws))
+    threat, size = (
+        threat_of(problem, seed, stream),
+        batch_size(_BRIEFER * draw_cost(problem), len(draws)),
+    )
 
     def batch(begin: int) -> Enclosed:
         return enclosed(problem, threat, draws[begin : begin + size])
