@@ -14,6 +14,7 @@ from statistics import median
 from .common import LEARNERS, print_table, suite
 
 ROOT = Path(__file__).parents[1]
+PARTS = ("compiling", "plan", "first", "radius", "defend")
 _FIRST_PLAN = """
 import os, sys
 from poisonplan import cli, planner
@@ -37,42 +38,44 @@ def first_plan(graph: Path, learner: str) -> float:
     return time.perf_counter() - began
 
 
-def rows(old: dict[str, str], graphs: Sequence[Path], folder: Path) -> Iterator[list[object]]:
+def rows(old: dict[str, str], given: argparse.Namespace, folder: Path) -> Iterator[list[object]]:
     def row(name: str, pairs: list[list[float]]) -> list[object]:
         before, now = (median(side) for side in zip(*pairs, strict=True))
         return [name, len(pairs), f"{before:.2f}", f"{now:.2f}", f"{now / before:.2f}"]
+
+    def turns(command: str, graphs: Sequence[Path], *options: str) -> list[list[float]]:
+        for side in sides:  # Compiling is not to be timed here.
+            seconds(command, graphs[0], *options, **side)
+        return [[seconds(command, g, *options, **side) for side in sides] for g in graphs]
 
     def cold(variables: dict[str, str]) -> float:
         cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
         return seconds(*stall, **variables | cache) - seconds(*stall, **variables | cache)
 
-    stall, sides = ("plan", "example:stall"), (old, {})
-    for side in sides:
-        for command in ("defend", "radius", "plan"):
-            seconds(command, graphs[0], **side)
-    yield row("Compiling, in a first `plan`", [[cold(side) for side in sides] for _ in range(3)])
-    for learner in LEARNERS:
-        pairs = [
-            [seconds("plan", g, "--learner", learner, **side) for side in sides] for g in graphs
-        ]
-        yield row(f"`plan --learner {learner}`", pairs)
-        first = median(first_plan(graph, learner) for graph in graphs)
-        yield ["Its first verified plan", len(graphs), "-", f"{first:.2f}", "-"]
-    for command, step in (("radius", 2), ("defend", 3)):
+    stall, sides, graphs = ("plan", "example:stall"), (old, {}), suite()[:: given.every]
+    if "compiling" in given.parts:
         yield row(
-            f"`{command}`",
-            [[seconds(command, g, **side) for side in sides] for g in graphs[::step]],
+            "Compiling, in a first `plan`", [[cold(side) for side in sides] for _ in range(3)]
         )
+    for learner in LEARNERS if "plan" in given.parts else ():
+        yield row(f"`plan --learner {learner}`", turns("plan", graphs, "--learner", learner))
+    for learner in LEARNERS if "first" in given.parts else ():
+        first = median(first_plan(graph, learner) for graph in graphs)
+        yield [f"The first verified plan, `{learner}`", len(graphs), "-", f"{first:.2f}", "-"]
+    for command in ("radius", "defend"):
+        if command in given.parts:
+            yield row(f"`{command}`", turns(command, graphs[::2]))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--commit", default="0235593")
     parser.add_argument("--every", type=int, default=1, help="take only every so many graphs")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         checkout = Path(name) / "poisonplan"
         subprocess.run(["git", "clone", "-q", "--no-checkout", ROOT, checkout], check=True)
         subprocess.run(["git", "-C", checkout, "checkout", "-q", given.commit], check=True)
         headers = ["Median seconds", "Runs", given.commit, "Now", "Ratio"]
-        print_table(headers, rows({"PYTHONPATH": name}, suite()[:: given.every], Path(name)))
+        print_table(headers, rows({"PYTHONPATH": name}, given, Path(name)))

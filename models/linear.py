@@ -6,8 +6,6 @@ they mix slowly, as on a chain or a grid, the states fit a narrow band and LU st
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import bicgstab, spsolve
 
 from .types import Floats, Ints
 
@@ -35,7 +33,7 @@ def solve_moves(rows: Ints, columns: Ints, moves: Floats, gain: Floats) -> Float
     places = np.append(every, rows), np.append(every, columns)
     system = sparse.csr_array((np.append(np.ones(size), -moves), places))
     found = _iterate(system, gain) if size > _DIRECT_STATES else None
-    return np.asarray(spsolve(system, gain), dtype=float) if found is None else found
+    return np.asarray(sparse.linalg.spsolve(system, gain), dtype=float) if found is None else found
 
 
 def _iterate(system: sparse.csr_array, gain: Floats) -> Floats | None:
@@ -43,7 +41,9 @@ def _iterate(system: sparse.csr_array, gain: Floats) -> Floats | None:
     x, residual, steps = np.zeros_like(gain), gain, _STEPS
     dense = np.random.default_rng(0).random(len(gain))  # A sparse residual would break it down.
     while (error := np.abs(residual).max()) > _RESIDUAL * np.abs(x).max():
-        step, _ = bicgstab(system, residual / error, dense / len(gain), rtol=1e-10, maxiter=steps)
+        step, _ = sparse.linalg.bicgstab(
+            system, residual / error, dense / len(gain), rtol=1e-10, maxiter=steps
+        )
         left = gain - system @ (trial := x + error * step)
         if np.abs(left).max() < error:
             x, residual = trial, left
@@ -57,6 +57,6 @@ def _iterate(system: sparse.csr_array, gain: Floats) -> Floats | None:
 
 
 def _is_narrow(system: sparse.csr_array) -> bool:
-    place, entries = np.argsort(reverse_cuthill_mckee(system)), system.tocoo()
+    place, entries = np.argsort(sparse.csgraph.reverse_cuthill_mckee(system)), system.tocoo()
     width = np.abs(place[entries.row] - place[entries.col]).mean()
     return bool(width <= _NARROW * len(place) ** 0.5)
