@@ -12,10 +12,10 @@ import numpy as np
 from numba.extending import is_jitted
 
 from .environment import Environment
+from .jit.classes import jit_methods
 from .jit.pipeline import UNCOUNTED, KernelCompiler, PartCompiler, cached, without_literals
 from .jit.shared import shared
 from .types import Floats, Indices
-from .user_code import jit_methods
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

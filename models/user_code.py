@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import InputError, UserCodeError
+from .jit.classes import jit_methods
 
 _NAMED = re.compile(r"(.+\.py):(\w+)")
 
@@ -59,16 +60,6 @@ def check_methods(given: Any, role: str, methods: Sequence[str]) -> None:
             f"The {role} {given.__name__} has no method {missing[0]}; "
             f"it needs {', '.join(methods)}."
         )
-
-
-def is_compiled(given: Any) -> bool:
-    """Whether a class is a numba jitclass."""
-    return bool(jit_methods(given))
-
-
-def jit_methods(given: Any) -> dict[str, Any]:
-    """The methods of a numba jitclass, by name. Any other class has none."""
-    return getattr(getattr(given, "class_type", None), "jit_methods", {})
 
 
 def user_error(error: BaseException, place: str) -> UserCodeError:

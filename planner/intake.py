@@ -8,13 +8,13 @@ import numpy as np
 
 from ..models.clock import Clock, Progress
 from ..models.errors import InputError
+from ..models.jit.classes import is_compiled
 from ..models.learners.base import Model
 from ..models.loops import trained_edges
 from ..models.names import find_route
 from ..models.problem import Problem, make_problem
 from ..models.readers import Source
 from ..models.types import Route, Target
-from ..models.user_code import is_compiled
 from ..simulator.trials import check_trials, steps_per_trial, trial_cost
 from ..solvers.backend import Backend
 from .evaluation.learning import choose_victim

@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import cloudpickle
-from numba.core import config
+from numba import config
 
 from ..models.clock import Clock, OutOfTime
 from ..models.types import Flags

@@ -10,12 +10,12 @@ import numpy as np
 
 from ..models.clock import Clock, OutOfTime
 from ..models.errors import InputError
+from ..models.jit.classes import is_compiled
 from ..models.learners.base import Model
 from ..models.meanfield.traffic import mean_visits, traffic
 from ..models.plans.plan import Plan
 from ..models.problem import Problem
 from ..models.types import Floats, Ints
-from ..models.user_code import is_compiled
 from ..models.values import start_values
 from .batches import batch_size, in_batches, in_processes
 from .draws import stream_key

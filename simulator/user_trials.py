@@ -11,12 +11,13 @@ from numba.typed.typedlist import List
 
 from ..models.environment import Environment
 from ..models.errors import InputError
+from ..models.jit.classes import is_compiled
 from ..models.learners.protocol import AttackTask, Task
 from ..models.plans.plan import Plan
 from ..models.plans.rules import UserRule
 from ..models.problem import Problem
 from ..models.types import Floats
-from ..models.user_code import is_compiled, user_error
+from ..models.user_code import user_error
 from .callbacks import ACT, POLICY, SHIFT, Plain
 from .jitclasses import Compiled, typed_names
 from .script import EPISODE

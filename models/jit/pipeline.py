@@ -1,4 +1,4 @@
-"""Optimise each kernel once, as a whole. This is the one place that leans on numba's internals.
+"""Optimise each kernel once, as a whole.
 
 Left alone, numba optimises every function, and turns it into machine code, together with all that
 it calls. A function five calls down is then built six times.
@@ -17,7 +17,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.types import unliteral
 
-from ..user_code import jit_methods
+from .classes import jit_methods
 
 UNCOUNTED: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 """Code that never allocates can do without reference counts, which cost more than its work."""
@@ -59,9 +59,8 @@ class _KernelLibrary(_Unoptimised):
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
-                if "poisonplan" in function.name and b"alwaysinline" not in b"".join(
-                    function.attributes
-                ):
+                inlined = b"alwaysinline" in b"".join(function.attributes)
+                if "poisonplan" in function.name and not inlined:  # It is a `routine`.
                     function.add_function_attribute("noinline")
         # The loops are over a path's few steps, so longer versions of them would only cost time.
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)

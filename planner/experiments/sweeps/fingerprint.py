@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
-from ....models.user_code import is_compiled
+from ....models.jit.classes import is_compiled, jit_contents
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _OURS = __name__.partition(".")[0]
@@ -83,8 +83,7 @@ def _contents(found: Any) -> list[Any]:
         closed = [cell.cell_contents for cell in found.__closure__ or ()]
         return [found.__code__, found.__defaults__, found.__kwdefaults__, closed, named]
     if is_compiled(found):
-        kind = found.class_type
-        return [repr(kind.struct), kind.jit_methods, kind.jit_props, kind.jit_static_methods]
+        return jit_contents(found)
     return [found.__bases__, *(item for item in vars(found).items() if item[0] not in _BOOKKEEPING)]
 
 
