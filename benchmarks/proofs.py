@@ -21,7 +21,7 @@ RUNS: dict[str, dict[str, Any]] = {
     "alpha": {**MILP, "max_phases": 2, "alpha": 0.1, "time_limit": 60},
     "step": {**MILP, "max_phases": 2, "explore": "step", "time_limit": 60},
     "three": {**MILP, "max_phases": 3, "time_limit": 60},
-    "any": {**MILP, "switch_times": 3, "time_limit": 60},
+    "any": {**MILP, "switch_times": 3, "max_phases": 4, "time_limit": 60},
 }
 
 

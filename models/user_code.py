@@ -1,5 +1,6 @@
 """Load a class that the user names, and report what goes wrong inside it."""
 
+import contextlib
 import importlib.util
 import itertools
 import os
@@ -67,6 +68,7 @@ def user_error(error: BaseException, place: str) -> UserCodeError:
     ours = str(Path(__file__).parents[1])
     told = traceback.TracebackException.from_exception(error)
     skipped = tuple(os.path.join(ours, part) for part in ("models", "simulator"))
+    skipped += (contextlib.__file__,)
     told.stack[:] = itertools.dropwhile(
         lambda frame: frame.filename.startswith(skipped), told.stack
     )
