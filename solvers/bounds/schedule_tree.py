@@ -211,7 +211,9 @@ class ScheduleTree:
     def _may_lead(self, prefix: Prefix, moment: int, edges: Route) -> bool:
         if (key := (prefix, moment, edges)) not in self._pruned:
             # Under path exploration a later question settles the same for the price of this one.
-            nodes = 0 if prefix and self._problem.scenario.explore == "path" else _PRUNING_NODES
+            # But `lead_dual` knows nothing of limits on the run, and would leave far too many.
+            later = self._problem.scenario.explore == "path" and not self._problem.budget.limits
+            nodes = 0 if prefix and later else _PRUNING_NODES
             answer = self._program_for(prefix, moment, 0).ask(moment, edges, 0.0, nodes)
             self._pruned[key] = answer.verdict is Verdict.IMPOSSIBLE
         return not self._pruned[key]
