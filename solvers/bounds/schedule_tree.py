@@ -36,7 +36,7 @@ _SWITCH_SHARES = (1.0, 0.93, 0.5, 0.99, 0.8, 0.25, 0.97, 0.05, 0.995)
 """Of --episodes, the most useful first. Greedy visits wear a target down, so the best last phase
 is mostly short."""
 ALLOWANCES = (0.07, 0.025, 0.008)
-"""The share of B that the adversary gets on top, at each level of a `Course`. Each is over twice
+"""The share of B that the adversary gets on top, at each level of a `Course`. Each is about twice
 the largest error that `benchmarks/proof_blocks.py` has measured."""
 _STRIDING_ALPHA = 0.3
 """A long replay takes several episodes at once. With a larger α, that gains the adversary more than
