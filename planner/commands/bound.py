@@ -12,13 +12,14 @@ from ..evaluation.certificate import Certificate
 from ..evaluation.certifying import certificate_for
 from ..evaluation.learning import Learning
 from ..intake import make_request
+from ..options import SolveOptions
 from ..search.candidates import idle_candidate
 from ..search.findings import GridProof
 from ..search.routes.milp import grid_bound
 from ..views import Result, RouteView, python_only, tidy, view_route
 from .calls import PhasedBoundCall, takes
 
-_USUAL_SECONDS, _MOST_EFFORT = 10.0, 10.0
+_MOST_EFFORT = 10.0
 """The bound gets an effort of 1 for each default time limit, up to so much."""
 
 
@@ -57,7 +58,7 @@ def bound(environment: Source, *, progress: Progress | None = None, **options: A
         unattacked = idle_candidate(problem).damage
         certified = certificate_for(request.on(clock.attempt(0.4)))
         assert certified is not None
-        effort = min(clock.limit / _USUAL_SECONDS, _MOST_EFFORT)
+        effort = min(clock.limit / SolveOptions.time_limit, _MOST_EFFORT)
         found = damage_bound(problem, request.backend, unattacked, effort)
         grid = grid_bound(request, found) if request.goal.names_grid else None
     return BoundResult(
