@@ -35,7 +35,7 @@ class Attacker:
             )
         self._environment = plan.problem.environment
         self._graph, self._script = graph_of(self._environment), script_of(plan)
-        self._memory = new_memory(plan)
+        self._memory = new_memory(plan, self._script)
         self._memory.generator[0] = stream_key(seed)
         self._memory.place[EPISODE] = -1
         self._begun = False

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from ..models.compiled import Graph, inline, plain, routine
 from ..models.jit.intrinsics import rarely
 from ..models.types import Floats, Indices
-from .controller import fence_push, reprice
+from .controller import fence_push
 from .draws import truncated_normal, uniform
 from .learning import forget, learn
+from .prices import price_of, reprice
 from .script import (
     BLOCK,
     EPISODE,
@@ -38,7 +39,7 @@ _NEVER = 1 << 62
 @inline
 def rewind(script: Script, memory: Memory) -> None:
     """Get ready for a new victim."""
-    memory.place[BLOCK] = memory.shadow.due[0] = 0
+    memory.place[BLOCK] = memory.shadow.forecast.due[0] = 0
     memory.spent[0] = 0.0
     for limit in range(len(script.caps)):
         memory.room[limit] = script.caps[limit]
@@ -137,12 +138,12 @@ def steering(
     controller, shadow, block = script.controller, memory.shadow, memory.place[BLOCK]
     if episode >= controller.episodes:
         return 0
-    on_route = keeps_route(script, block, path, length)
+    on_route, pricing = keeps_route(script, block, path, length), controller.pricing
     push = fence_push(controller, shadow, block, episode) if on_route else 0
-    if push or len(controller.block) == 0 or (on_route and not controller.on_route):
+    if push or len(pricing.stake) == 0 or (on_route and not pricing.on_route):
         return push
-    if rarely(episode >= shadow.due[0]):
-        reprice(graph, controller, script.ends, shadow, block, episode)
+    if rarely(episode >= shadow.forecast.due[0]):
+        reprice(graph, controller.update, pricing, shadow.table, shadow.forecast, block, episode)
         memory.place[PRICED] += 1
     return len(graph.source) + memory.place[PRICED]
 
@@ -155,7 +156,7 @@ def path_shifts(
     involved no draw."""
     kind, slot = memory.place[KIND], memory.place[SLOT]
     if steer > len(script.corruptible):
-        _by_prices(script, memory.shadow.adjoint.price[memory.place[BLOCK]], path, length, shifts)
+        _by_prices(script, memory, path, length, shifts)
     elif steer:
         for step in range(length):
             shifts[step] = math.copysign(script.delta, steer) * (path[step] == abs(steer) - 1)
@@ -197,14 +198,15 @@ def _draws_list(script: Script, slot: int) -> bool:
 
 
 @inline
-def _by_prices(script: Script, price: Floats, path: Indices, length: int, shifts: Floats) -> None:
+def _by_prices(script: Script, memory: Memory, path: Indices, length: int, shifts: Floats) -> None:
     dearest, top = 0, 0.0
     for step in range(length):
-        worth = abs(price[path[step]]) * script.corruptible[path[step]]
+        shifts[step] = price_of(memory.shadow.forecast, memory.place[BLOCK], plain(path[step]))
+        worth = abs(shifts[step]) * script.corruptible[path[step]]
         dearest = step if worth > top else dearest
         top = max(top, worth)
     for step in range(length):
-        pull = price[path[step]] * (script.per_step | (step == dearest))
+        pull = shifts[step] * (script.per_step | (step == dearest))
         shifts[step] = math.copysign(script.delta, pull) if pull else 0.0
 
 

@@ -124,7 +124,8 @@ def script_of(plan: Plan) -> Script:
     )
 
 
-def new_memory(plan: Plan) -> Memory:
+def new_memory(plan: Plan, script: Script) -> Memory:
     place = np.zeros(6, dtype=np.int64)
     room, generator = plan.problem.budget.caps.copy(), np.zeros(1, dtype=np.uint64)
-    return Memory(place, np.zeros(1), np.zeros(1), room, generator, new_shadow(plan))
+    shadow = new_shadow(plan, script.controller)
+    return Memory(place, np.zeros(1), np.zeros(1), room, generator, shadow)

@@ -100,7 +100,7 @@ def new_workspace(plan: Plan, setup: Setup) -> Workspace:
     environment = plan.problem.environment
     steps = environment.depth if environment.is_dag else 0
     path, greedy, held = np.zeros((3, steps), dtype=np.uint32)
-    table, memory = new_table(environment, setup.victim.update), new_memory(plan)
+    table, memory = new_table(environment, setup.victim.update), new_memory(plan, setup.script)
     if setup.modelled and setup.victim.update == setup.script.controller.update:
         # The shadow of the planned learner would equal its table bit for bit, so one does for both.
         memory = memory._replace(shadow=memory.shadow._replace(table=table, learns=False))

@@ -24,6 +24,7 @@ from numba.extending import (
     unbox,
 )
 
+from .vectors import PACKED, VECTOR
 from .views import WORD, View, make_view
 
 _Class = TypeVar("_Class", bound=type)
@@ -57,8 +58,10 @@ def shared(cls: _Class) -> _Class:
     def kind_of(value: Any, _: Any) -> Any:
         kinds: list[Any] = [numba.typeof(member) for member in value]
         light = [
-            View(kind.dtype, kind.ndim) if getattr(kind, "layout", "") == "C" else kind
-            for kind in kinds
+            View(VECTOR if member.dtype == PACKED else kind.dtype, kind.ndim)
+            if getattr(kind, "layout", "") == "C"
+            else kind
+            for member, kind in zip(value, kinds, strict=True)
         ]
         if all(map(_words, light)):
             return Shared(cls.__name__, dict(zip(value._fields, light, strict=True)))

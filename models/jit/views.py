@@ -22,6 +22,8 @@ from numba.extending import (
     register_model,
 )
 
+from .vectors import VECTOR
+
 WORD = ir.IntType(64)
 _types_calls_of: Any = infer_global
 
@@ -125,6 +127,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any
 
 def _apart(builder: Any, access: Any, dtype: Any) -> Any:
     """Say that arrays of different types never overlap. Another thread may set a flag."""
+    if dtype == VECTOR:
+        access.align = 8  # An array that was copied or unpickled is aligned only for floats.
     if dtype != types.boolean:
         node = builder.module.add_metadata
         scalar = node([str(dtype), node(["poisonplan"]), WORD(0)])

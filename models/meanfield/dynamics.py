@@ -5,9 +5,12 @@ Over a block with `n` visits before it and `dn` in it, an edge's estimate become
 over max(1, visits), so an edge that is not yet visited keeps its 0. With a constant α,
 `keep = (1 - α)^dn`. The sample is r + c for `average`, and r + c + γ·P·V for `q-learning`, where V
 is a blend of the values before and after the block. A block of one episode uses those before it.
+
+The kernels also take packed arrays (see `packing`), and then each row stands for several blocks.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +18,10 @@ import numpy as np
 from ..compiled import Graph, ahead, inline, kernel, plain, routine, send, span
 from ..environment import Environment
 from ..jit.shared import shared
+from ..jit.vectors import anywhere, following, previous, scan, scan_back, where
 from ..learners.base import Update
 from ..types import Floats, Indices
+from .packing import Packed, Pairs, zero_vectors
 
 
 @shared
@@ -34,7 +39,7 @@ class Trajectory(NamedTuple):
     gain: Floats
     blend: Floats
     value: Floats
-    best: Indices
+    best: Indices | Packed
 
 
 def new_trajectory(environment: Environment, blocks: int) -> Trajectory:
@@ -42,6 +47,12 @@ def new_trajectory(environment: Environment, blocks: int) -> Trajectory:
     value = np.zeros((blocks + 1, environment.n_states + 1))
     best = np.full(value.shape, environment.first_edge, dtype=np.uint32)
     return Trajectory(count, estimate, q, keep, gain, blend, value, best)
+
+
+def packed_trajectory(environment: Environment, rows: int) -> Trajectory:
+    """Its `best` edges are floats too."""
+    by_edge = zero_vectors((6, rows + 1, environment.n_edges))
+    return Trajectory(*by_edge, *zero_vectors((2, rows + 1, environment.n_states + 1)))
 
 
 @shared
@@ -56,9 +67,11 @@ class Adjoint(NamedTuple):
     """What each edge has passed on to the values of its next states so far."""
 
 
-def new_adjoint(environment: Environment, blocks: int) -> Adjoint:
-    q, estimate, price, sent = np.zeros((4, blocks + 1, environment.n_edges))
-    return Adjoint(q, estimate, np.zeros((blocks + 1, environment.n_states + 1)), price, sent)
+def new_adjoint(
+    environment: Environment, rows: int, zeros: Callable[[tuple[int, ...]], Floats] = np.zeros
+) -> Adjoint:
+    q, estimate, price, sent = zeros((4, rows + 1, environment.n_edges))
+    return Adjoint(q, estimate, zeros((rows + 1, environment.n_states + 1)), price, sent)
 
 
 @inline
@@ -73,7 +86,7 @@ def _response(
         fading = forgetting * visits
         keep = math.exp(-fading)
         gain = 1.0 - keep
-        late = 1 / gain - 1 / fading if fading > 1e-4 else 0.5
+        late = where(fading > 1e-4, 1 / gain - 1 / fading, 0.5)
     return keep, gain, late * max(0.0, 1.0 - 1.0 / episodes)
 
 
@@ -103,26 +116,26 @@ def advance(
             first, last = span(graph, state)
             top, best = -math.inf, first
             for edge in range(first, last):
-                fresh = visits[edge] * episodes
-                keep, gain, blend = _response(
-                    forgetting, trajectory.visits[old, edge], fresh, episodes
-                )
-                following = ahead(graph, edge, values)
+                fresh, known = visits[edge] * episodes, trajectory.visits[old, edge]
+                count = scan(1.0, fresh, known)
+                keep, gain, blend = _response(forgetting, previous(count, known), fresh, episodes)
+                after = ahead(graph, edge, values)
                 sample = graph.reward[edge] + shifts[edge]
                 if not update.averages:
-                    sample += blend * following + (1 - blend) * ahead(graph, edge, before)
-                estimate = keep * trajectory.estimate[old, edge] + gain * sample
-                q = estimate + following if update.averages else estimate
-                trajectory.visits[new, edge] = trajectory.visits[old, edge] + fresh
+                    earlier = previous(after, ahead(graph, edge, before))
+                    sample += blend * after + (1 - blend) * earlier
+                estimate = scan(keep, gain * sample, trajectory.estimate[old, edge])
+                q = estimate + after if update.averages else estimate
+                trajectory.visits[new, edge] = count
                 trajectory.estimate[new, edge], trajectory.q[new, edge] = estimate, q
                 trajectory.keep[new, edge], trajectory.gain[new, edge] = keep, gain
                 trajectory.blend[new, edge] = blend
-                best = edge if q > top else best
+                best = where(q > top, edge, best)
                 top = max(top, q)
             if last > first:
                 change, size = max(change, abs(top - values[state])), max(size, abs(top))
                 values[state], trajectory.best[new, state] = top, best
-        if change <= 1e-12 * size:
+        if not anywhere(change > 1e-12 * size):
             return sweep + 1
     return graph.sweeps
 
@@ -166,6 +179,21 @@ def clear(adjoint: Adjoint, first: int) -> None:
 
 
 @inline
+def gap_of(pairs: Pairs, pair: int, trajectory: Trajectory) -> float:
+    """A pair's leads, at the ends of its row's blocks."""
+    q = trajectory.q[pairs.row[pair] + 1]
+    return float(q[pairs.leader[pair]] - q[pairs.rival[pair]])
+
+
+@inline
+def press(pairs: Pairs, pair: int, force: float, adjoint: Adjoint) -> None:
+    """Add the goal's derivative by a pair's leads."""
+    on_q = adjoint.q[pairs.row[pair] + 1]
+    on_q[pairs.leader[pair]] += force
+    on_q[pairs.rival[pair]] -= force
+
+
+@inline
 def _share_value(
     graph: Graph, trajectory: Trajectory, adjoint: Adjoint, j: int, state: int, blur: float
 ) -> None:
@@ -173,7 +201,7 @@ def _share_value(
     total, shares = 0.0, adjoint.price[j - 1]  # Free until these edges are priced.
     for edge in range(first, last):
         behind = (trajectory.value[j, state] - trajectory.q[j, edge]) / blur
-        shares[edge] = math.exp(-behind) if behind < 7.0 else 0.0
+        shares[edge] = where(behind < 7.0, math.exp(-behind), 0.0)
         total += shares[edge]
     for edge in range(first, last):
         adjoint.q[j, edge] += adjoint.value[j, state] * shares[edge] / total
@@ -217,12 +245,13 @@ def sweep_back(
     values, before = adjoint.value[j], adjoint.value[j - 1]
     for edge in range(len(graph.source)):
         state = graph.source[edge]
-        if blur > 0.0 and values[state] != 0.0:
+        if blur > 0.0 and anywhere(values[state] != 0.0):
             _share_value(graph, trajectory, adjoint, j, plain(state), blur)
-        on_q = adjoint.q[j, edge] + (values[state] if trajectory.best[j, state] == edge else 0.0)
-        on_estimate = on_q
+        on_q = adjoint.q[j, edge] + where(trajectory.best[j, state] == edge, values[state], 0.0)
+        carried = 0.0
         if j < len(lengths):
-            on_estimate += adjoint.estimate[j + 1, edge] * trajectory.keep[j + 1, edge]
+            carried = adjoint.estimate[j + 1, edge] * trajectory.keep[j + 1, edge]
+        on_estimate = scan_back(following(trajectory.keep[j, edge], 1.0), on_q, carried)
         adjoint.estimate[j, edge] = on_estimate
         onward = on_q if update.averages else on_estimate * trajectory.gain[j, edge]
         change = graph.discount * (onward - adjoint.sent[j, edge])
@@ -230,11 +259,12 @@ def sweep_back(
         if update.averages:
             send(graph, edge, change, values)
         else:
-            send(graph, edge, change * trajectory.blend[j, edge], values)
-            send(graph, edge, change * (1 - trajectory.blend[j, edge]), before)
+            early = change * (1 - trajectory.blend[j, edge])
+            send(graph, edge, change * trajectory.blend[j, edge] + following(early, 0.0), values)
+            send(graph, edge, following(0.0, early), before)
         if update.alpha == 0.0:
             step = 1.0 / max(trajectory.visits[j, edge], 1.0)
         else:
             fresh = visits[j - 1, edge] * lengths[j - 1]
-            step = trajectory.gain[j, edge] / fresh if fresh > 1e-6 else update.alpha
+            step = where(fresh > 1e-6, trajectory.gain[j, edge] / fresh, update.alpha)
         adjoint.price[j - 1, edge] = on_estimate * step

@@ -13,9 +13,18 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...models.clock import Clock
-from ...models.compiled import graph_of, indices
-from ...models.meanfield.dynamics import new_adjoint, new_trajectory
+from ...models.compiled import graph_of
+from ...models.meanfield.dynamics import new_adjoint, packed_trajectory
 from ...models.meanfield.grid import Grid
+from ...models.meanfield.packing import (
+    Packed,
+    by_lead,
+    by_pair,
+    packed,
+    pairs_of,
+    unpacked,
+    zero_vectors,
+)
 from ...models.meanfield.replay import per_visit
 from ...models.plans.plan import Phase, with_lengths
 from ...models.plans.rules import weakened
@@ -37,6 +46,8 @@ from .rationing import rations_of
 
 _UNWATCHED_WORK = 1_000_000
 """Steps × blocks × edges between two looks at the clock: a few hundredths of a second."""
+_FIRST_MULTIPLIER = 0.5
+"""The force on a tie at a switch before it has been learned: half that of all other leads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,68 +57,77 @@ class Ascent:
     grid: Grid
     margin: float
     score: float
-    _form: int
+    _task: AscentTask
     _state: AscentState
     _lists: ListSteps | None
     _share: float
     """What the limits on the run leave of its last spending."""
 
+    def _blocks(self, vectors: Packed) -> Floats:
+        return unpacked(vectors, len(self.grid.ends))
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        return self._blocks(self._state.lengths)
+
     @cached_property
     def phases(self) -> tuple[Phase, ...]:
         """The schedule, with the lengths that the ascent reached."""
         grid = self.grid
-        sizes = np.bincount(grid.phase + 1, self._state.lengths, len(grid.phases) + 1)[1:]
+        sizes = np.bincount(grid.phase + 1, self._lengths, len(grid.phases) + 1)[1:]
         return tuple(with_lengths(grid.phases, sizes, grid.problem.scenario.episodes))
 
     @property
     def shifts(self) -> Floats:
         """(J, E) mean shifts per visit."""
-        return self._state.shifts
+        return self._blocks(self._state.shifts)
 
     @property
     def counts(self) -> Floats:
         """(E,) expected visits in the whole run."""
-        return self._state.trajectory.visits[-1]
+        return self._blocks(self._state.trajectory.visits[1:])[-1]
 
     @property
     def gaps(self) -> Floats:
         """The grid's leads."""
-        return self._state.gaps
+        return by_lead(self._task.pairs, self._state.gaps)
 
     def q_at(self, episode: int) -> Floats:
         """(E,) the action values at the block end nearest to `episode`."""
-        return self._state.trajectory.q[self._row(episode)]
+        return self._blocks(self._state.trajectory.q[1:])[self._nearest(episode)]
 
-    def _row(self, episode: int) -> int:
-        return int(np.abs(self._state.lengths.cumsum() - episode).argmin()) + 1
+    def _nearest(self, episode: int) -> int:
+        return int(np.abs(self._lengths.cumsum() - episode).argmin())
 
     def expected(self, episode: int) -> Ints:
         """The greedy policy at the block end nearest to `episode`."""
-        return self._policies[self._row(episode)]
+        return self._policies[self._nearest(episode)]
 
     @cached_property
     def _policies(self) -> Ints:
-        best = self._state.trajectory.best[:, :-1].astype(np.int64)
+        best = self._blocks(self._state.trajectory.best[1:])[:, :-1].astype(np.int64)
         return np.where(self.grid.problem.environment.degree > 0, best, -1)
 
     @cached_property
     def fit(self) -> Fit:
         """The solution as rules. It suits the grid only if the lengths were left alone."""
-        blocks = range(len(self.grid.ends))
-        rules = self._lists.rules() if self._lists else [self._rules(j) for j in blocks]
+        if self._lists:
+            rules = self._lists.rules()
+        else:
+            vectors = self._state.portion if self._task.form == STEPS else self._state.spending
+            rules = [self._rules(j, spending) for j, spending in enumerate(self._blocks(vectors))]
         if self._share < 1:
             weak = {rule: weakened(rule, self._share) for pair in rules for rule in pair}
             rules = [(weak[exploit], weak[explore]) for exploit, explore in rules]
-        return Fit(self.grid, rules, self._state.gaps, self.margin)
+        return Fit(self.grid, rules, self.gaps, self.margin)
 
-    def _rules(self, block: int) -> Rules:
-        grid, spending = self.grid, self._state.spending[block]
-        if self._form == PATHS:
+    def _rules(self, block: int, spending: Floats) -> Rules:
+        grid = self.grid
+        if self._task.form == PATHS:
             return for_all(table_rule(spending))
         streams, rules = grid.traffic[block], []
-        if self._form == STEPS:
-            shares = self._state.portion[block]
-            return by_mode(streams, [step_rule(share) for share in shares])
+        if self._task.form == STEPS:
+            return by_mode(streams, [step_rule(share) for share in spending])
         for stream, mass in zip(streams, spending, strict=False):
             network = Network(grid.problem, stream, grid.route(block))
             rules.append(network.rule(per_visit(mass, stream.visits)[network.edge]))
@@ -128,6 +148,31 @@ def ascend(
     `softness`, in units of B, is the final temperature of the soft minimum, and `stretch` lets the
     phases change their lengths, down to about `shortest` episodes, or `held` for the last.
     """
+    problem, blocks, task = grid.problem, len(grid.ends), _task_of(grid, shortest, held)
+    state, lists = _start(grid, task), ListSteps(grid) if task.form == LISTS else None
+    graph, update = graph_of(problem.environment), problem.scenario.update
+    stretch = stretch and len(grid.phases) > 1
+    steps = min(steps, MOST_STEPS) if lists else steps
+    run = partial(climb, graph, update, task, state, steps, problem.unit, softness, stretch)
+    stride = 1 if lists else max(1, _UNWATCHED_WORK // grid.visits.size)
+    shifts = np.zeros_like(grid.visits)
+    for step in range(0, steps, stride):
+        if step and clock and clock.expired():
+            break
+        run(step, min(step + stride, steps))
+        if lists:
+            lists.step(*(unpacked(x, blocks) for x in (state.adjoint.price, state.lengths)), shifts)
+            state.shifts[:] = packed(shifts)
+    share = 1.0
+    if problem.budget.limits:
+        shifts, lengths = unpacked(state.shifts, blocks), unpacked(state.lengths, blocks)
+        share = problem.budget.affordable(lengths @ (grid.visits * np.abs(shifts)))
+        state.shifts[:] = packed(share * shifts)
+    margin, score = run(steps, steps + 1)
+    return Ascent(grid, margin, score, task, state, lists, share)
+
+
+def _task_of(grid: Grid, shortest: int, held: int) -> AscentTask:
     problem, environment, leads = grid.problem, grid.problem.environment, grid.leads
     blocks, n_edges = grid.visits.shape
     form = PATHS if tabulates(problem) else STEPS if problem.budget.per_step else FLOW
@@ -146,53 +191,44 @@ def ascend(
             for i, stream in enumerate(streams):
                 through = np.bincount(environment.source, stream.visits)[environment.source]
                 chances[j, i], shares[j, i] = per_visit(stream.visits, through), stream.share
-    task = AscentTask(
+    pairs = pairs_of(leads.block, leads.leader, leads.rival, n_edges)
+    return AscentTask(
         form,
-        grid.visits,
-        grid.phase,
+        packed(grid.visits),
+        packed(grid.phase, -1.0),
+        bool(grid.phase[-1] > 0),
         problem.corruptible * problem.scenario.strength,
         paths,
-        chances,
-        shares,
+        packed(chances),
+        packed(shares),
         environment.start,
-        indices(leads.block),
-        indices(leads.leader),
-        indices(leads.rival),
-        leads.weight,
-        leads.offset,
+        pairs,
+        by_pair(pairs, leads.weight, np.inf),
+        by_pair(pairs, leads.offset),
         float(shortest),
         float(max(shortest, held)),
     )
-    state = AscentState(
-        grid.lengths.copy(),
-        np.zeros((blocks, n_edges)),
-        np.zeros((blocks, *paths.shape) if form == PATHS else chances.shape),
-        np.zeros_like(chances),
-        new_trajectory(environment, blocks),
-        new_adjoint(environment, blocks),
-        np.zeros(len(leads.block)),
-        np.zeros(len(leads.block)),
-        np.full(len(leads.block), 0.5),
-        np.zeros((2, environment.n_states + 1)),
-        np.zeros(n_edges),
+
+
+def _start(grid: Grid, task: AscentTask) -> AscentState:
+    environment, rows = grid.problem.environment, len(task.visits)
+    shifts, drift, power = zero_vectors((3, *task.visits.shape))
+    gaps, forces, multipliers = zero_vectors((3, len(task.weight)))
+    multipliers["entries"] = _FIRST_MULTIPLIER
+    return AscentState(
+        packed(grid.lengths),
+        shifts,
+        zero_vectors((rows, *task.steps.shape) if task.form == PATHS else task.chances.shape),
+        zero_vectors(task.chances.shape),
+        packed_trajectory(environment, rows),
+        new_adjoint(environment, rows, zero_vectors),
+        gaps,
+        forces,
+        multipliers,
+        zero_vectors((2, environment.n_states + 1)),
+        zero_vectors((environment.n_edges,)),
         np.zeros((2, len(grid.phases))),
-        np.zeros((blocks, n_edges)),
-        np.zeros((blocks, n_edges)),
-        rations_of(problem),
+        drift,
+        power,
+        rations_of(grid.problem),
     )
-    graph, update = graph_of(environment), problem.scenario.update
-    stretch = stretch and len(grid.phases) > 1
-    steps = min(steps, MOST_STEPS) if form == LISTS else steps
-    run = partial(climb, graph, update, task, state, steps, problem.unit, softness, stretch)
-    lists = ListSteps(grid) if form == LISTS else None
-    stride = 1 if lists else max(1, _UNWATCHED_WORK // grid.visits.size)
-    for step in range(0, steps, stride):
-        if step and clock and clock.expired():
-            break
-        run(step, min(step + stride, steps))
-        if lists:
-            lists.step(state.adjoint.price, state.lengths, state.shifts)
-    share = problem.budget.affordable(state.lengths @ (grid.visits * np.abs(state.shifts)))
-    state.shifts[:] *= share
-    margin, score = run(steps, steps + 1)
-    return Ascent(grid, margin, score, form, state, lists, share)

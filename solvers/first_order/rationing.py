@@ -11,6 +11,7 @@ import numpy as np
 
 from ...models.compiled import inline, routine
 from ...models.jit.shared import shared
+from ...models.jit.vectors import summed, where
 from ...models.problem import Problem
 from ...models.types import Floats
 
@@ -40,15 +41,17 @@ def ration(
 ) -> None:
     """Move the multipliers for the (J, E) mean `shifts`, and take their charge off each `price`.
 
-    A gradient step wants `slopes` at the present shifts, and a best response those at 0.
+    A gradient step wants `slopes` at the present shifts, and a best response those at 0. The
+    arrays may be packed.
     """
     for limit in range(len(rations.caps)):
-        spent = worth = 0.0
+        spending = prices = 0.0
         for j in range(len(lengths)):
             for edge in range(visits.shape[1]):
                 amount = lengths[j] * visits[j, edge] * abs(shifts[j, edge])
-                spent += amount * rations.weights[limit, edge]
-                worth += amount * abs(price[j, edge])
+                spending += amount * rations.weights[limit, edge]
+                prices += amount * abs(price[j, edge])
+        spent, worth = summed(spending), summed(prices)
         cap, multiplier = max(rations.caps[limit], 1e-300), rations.multipliers[limit]
         if spent > cap:
             multiplier = max(multiplier, _FIRST * worth / spent * (multiplier == 0.0))
@@ -65,6 +68,6 @@ def ration(
 @inline
 def _charged(price: float, shift: float, charge: float) -> float:
     """The slope of the goal less the charge. It pulls a shift that does not pay back toward 0."""
-    if abs(price) > charge and price * shift >= 0.0:
-        return price - math.copysign(charge, price)
-    return price - math.copysign(charge, shift) if shift != 0.0 else 0.0
+    pays = (abs(price) > charge) & (price * shift >= 0.0)
+    pulled = where(shift != 0.0, price - math.copysign(charge, shift), 0.0)
+    return where(pays, price - math.copysign(charge, price), pulled)
