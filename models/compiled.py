@@ -72,12 +72,13 @@ def inline(function: _Function) -> _Function:
 
 def routine(function: _Function) -> _Function:
     """Compile a function that only kernels call, and that is better kept out of their loops."""
-    return _inner(function)
+    return _inner(function, forceinline=False)  # Left out, it would follow its first caller.
 
 
-def _inner(function: _Function, **flags: Any) -> _Function:
+def _inner(function: _Function, forceinline: bool) -> _Function:
     _stamp(function)
-    return cast(_Function, without_literals(numba.njit(**_INNER_FLAGS, **flags)(function)))
+    compiler = numba.njit(**_INNER_FLAGS, forceinline=forceinline)
+    return cast(_Function, without_literals(compiler(function)))
 
 
 def _stamp(function: Callable[..., Any], *others: Path) -> None:

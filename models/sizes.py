@@ -22,6 +22,10 @@ LOOP_LP_EDGES = 160
 THRIFTY_LOOP_EDGES = 40
 """The same where spending is the objective, which needs a fine grid and takes minutes."""
 
+# The simulator.
+INVERTED_STATES = 1000
+"""With loops, the `average` victim plans by an inverse matrix up to here: 8 MB for each thread."""
+
 # Searches.
 SEQUENCED_DAG_EDGES = 150
 """Up to here, the routes found on a DAG with many paths go on to the search over sequences."""

@@ -36,8 +36,10 @@ def cores() -> int:
 
 
 def batch_size(steps: float, count: int) -> int:
-    """How many of `count` trials, of so many `steps` each, make a batch. Two cores get one each."""
-    return max(1, min(int(_BATCH_STEPS / steps), 4096, -(-count // 2)))
+    """How many of `count` trials, of so many `steps` each, make a batch. Their number is even, so
+    that two cores end together."""
+    most = max(1, min(int(_BATCH_STEPS / steps), 4096))
+    return math.ceil(count / (2 * math.ceil(count / (2 * most)))) if count else 1
 
 
 def in_batches(

@@ -10,13 +10,14 @@ from ..models.compiled import Graph, inline, plain, routine, span
 from ..models.environment import Environment
 from ..models.jit.intrinsics import rarely
 from ..models.jit.shared import shared
+from ..models.jit.vectors import where
 from ..models.learners.base import NO_UPDATE, Update
 from ..models.paths import Paths
 from ..models.problem import Problem
 from ..models.types import Floats, Indices
 from .draws import Generator, normal, uniform
-from .learning import Table, ties
-from .lottery import Lottery, draw, lottery_of
+from .learning import Table, ranked, ties, unranked
+from .lottery import SCALE, Lottery, draw, lottery_of, ticket_and_coin
 
 PATH, STEP, SOFTMAX, UCB = range(4)
 _EXPLORATIONS = {"path": PATH, "step": STEP, "softmax": SOFTMAX, "ucb": UCB}
@@ -103,22 +104,15 @@ def _top_edge(graph: Graph, scores: Floats, state: int, generator: Generator) ->
 
 class Coins(NamedTuple):
     """One draw stands for all ε coins up to the first that comes up. That is the one at which the
-    chance of staying `calm` so long falls to the `draw`."""
+    chance of staying `calm` so long falls to the `draw`. From then on `calm` is 0."""
 
     draw: float
     calm: float
 
 
 @inline
-def new_coins(generator: Generator) -> Coins:
-    return Coins(uniform(generator), 1.0)
-
-
-@inline
-def flip(coins: Coins, epsilon: float) -> tuple[bool, Coins]:
-    """Whether the next coin comes up. If it does, the ones after it need a new draw."""
-    calm = coins.calm * (1.0 - epsilon)
-    return coins.draw >= calm, Coins(coins.draw, calm)
+def new_coins(generator: Generator, warming: bool) -> Coins:
+    return Coins(uniform(generator), 0.0 if warming else 1.0)
 
 
 @inline
@@ -133,15 +127,19 @@ def choose_edge(
     scores: Floats,
     generator: Generator,
 ) -> tuple[int, bool, Coins]:
-    """One step's edge, whether an ε coin chose it, and the coins that are left."""
-    if not warming:
-        if rarely(victim.explore != STEP):
-            return _scored_edge(graph, victim, table, state, scores, generator), False, coins
-        explores, coins = flip(coins, epsilon)
-        if not explores:
-            return greedy_edge(graph, table, state, generator), False, coins
-        coins = new_coins(generator)
-    return random_edge(victim, state, generator), True, coins
+    """One step's edge, whether an ε coin chose it, and the coins that are left.
+
+    A coin cannot be predicted, so nothing branches on it: a random edge is drawn in any case.
+    """
+    if rarely(victim.explore != STEP) and not warming:
+        return _scored_edge(graph, victim, table, state, scores, generator), False, coins
+    (first, last), calm = span(graph, state), coins.calm * (1.0 - epsilon)
+    place, coin = ticket_and_coin(last - first, generator)
+    explores = where(coins.calm > 0.0, coins.draw >= calm, coin < int(epsilon * SCALE))
+    edge = where(explores, first + place, table.best[state])
+    if rarely(edge < 0):
+        edge = _top_edge(graph, table.q, state, generator)
+    return edge, explores, Coins(coins.draw, where(explores, 0.0, calm))
 
 
 @routine
@@ -172,11 +170,11 @@ def _scored_edge(
         return best
     for edge in range(first, last):
         total += table.visits[edge]
-    best, top, second = first, -math.inf, -math.inf
+    ranking = unranked()
     for edge in range(first, last):
-        scores[edge] = score = table.q[edge] + ucb_bonus(victim, total, table.visits[edge])
-        best = edge if score > top else best
-        top, second = max(top, score), max(second, min(top, score))
+        scores[edge] = table.q[edge] + ucb_bonus(victim, total, table.visits[edge])
+        ranking = ranked(ranking, edge, scores[edge])
+    best, top, second = ranking
     return _top_edge(graph, scores, state, generator) if ties(second, top) else best
 
 
@@ -218,8 +216,10 @@ def observed(victim: VictimRules, reward: float, generator: Generator) -> float:
 
 
 @inline
-def epsilon_at(victim: VictimRules, episode: int) -> float:
-    return victim.epsilon + victim.slope * (episode - victim.warm)
+def epsilon_at(victim: VictimRules, episode: int, warming: bool) -> float:
+    if rarely(warming | (victim.slope != 0.0)):
+        return 1.0 if warming else victim.epsilon + victim.slope * (episode - victim.warm)
+    return victim.epsilon
 
 
 @inline

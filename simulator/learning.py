@@ -9,6 +9,7 @@ from ..models.compiled import Graph, ahead, inline, plain, routine, span
 from ..models.environment import Environment
 from ..models.jit.intrinsics import rarely
 from ..models.jit.shared import shared
+from ..models.jit.vectors import where
 from ..models.learners.base import Update
 from ..models.types import Floats, Ints
 
@@ -53,18 +54,49 @@ def ties(q: float, top: float) -> bool:
     return q >= top - _TIE * abs(top)
 
 
+class Ranking(NamedTuple):
+    """The `best` of the edges seen so far, its score, and that of the next best."""
+
+    best: int
+    top: float
+    second: float
+
+
+@inline
+def unranked() -> Ranking:
+    return Ranking(0, -math.inf, -math.inf)
+
+
+@inline
+def ranked(ranking: Ranking, edge: int, score: float) -> Ranking:
+    best, top, second = ranking
+    return Ranking(where(score > top, edge, best), max(top, score), max(second, min(top, score)))
+
+
+@inline
+def _note(table: Table, state: int, ranking: Ranking) -> None:
+    table.value[state], table.second[state] = ranking.top, ranking.second
+    table.best[state] = -1 if ties(ranking.second, ranking.top) else ranking.best
+
+
 @inline
 def rank(graph: Graph, table: Table, state: int) -> None:
     """Find the best and the second-best edge of a state that has edges."""
-    top = second = -math.inf
-    best = 0
+    ranking = unranked()
     for edge in range(*span(graph, state)):
-        q = table.q[edge]
-        best = edge if q > top else best
-        second = max(second, min(top, q))
-        top = max(top, q)
-    table.value[state], table.second[state] = top, second
-    table.best[state] = -1 if ties(second, top) else best
+        ranking = ranked(ranking, edge, table.q[edge])
+    _note(table, state, ranking)
+
+
+@inline
+def back_up(graph: Graph, table: Table, state: int) -> int:
+    """`rank` for the `average` learner, by the values ahead. Return an edge of the highest Q."""
+    ranking = unranked()
+    for edge in range(*span(graph, state)):
+        q = table.q[edge] = table.estimate[edge] + ahead(graph, edge, table.value)
+        ranking = ranked(ranking, edge, q)
+    _note(table, state, ranking)
+    return ranking.best
 
 
 @inline
@@ -119,10 +151,9 @@ def learn(
     if not update.averages:
         state = plain(graph.source[edge])
         best, second = table.best[state], float(table.second[state])
-        # Arithmetic in place of branches, which random edges would keep mispredicting.
-        leads = 1.0 * (best == edge)
-        top = leads * estimate + (1.0 - leads) * float(table.value[state])
-        second = max(second, estimate - leads * 1e300)
+        # No branch, since random edges would keep mispredicting it.
+        top = where(best == edge, estimate, table.value[state])
+        second = where(best == edge, second, max(second, estimate))
         table.value[state], table.second[state] = top, second
         if rarely((best < 0) | ties(second, top)):
             rank(graph, table, state)
@@ -136,12 +167,10 @@ def replan(graph: Graph, table: Table) -> None:
     for _ in range(graph.sweeps):
         change = size = 0.0
         for state in range(len(table.value) - 2, -1, -1):
-            first, last = span(graph, state)
-            for edge in range(first, last):
-                table.q[edge] = table.estimate[edge] + ahead(graph, edge, table.value)
+            (first, last), before = span(graph, state), table.value[state]
             if last > first:
-                before = table.value[state]
-                rank(graph, table, state)
+                back_up(graph, table, state)
+            if not graph.acyclic:
                 change = max(change, abs(table.value[state] - before))
                 size = max(size, abs(table.value[state]))
         if change <= 1e-10 * size:

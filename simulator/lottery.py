@@ -6,10 +6,11 @@ import numpy as np
 
 from ..models.compiled import indices, inline, kernel, plain
 from ..models.jit.shared import shared
+from ..models.jit.vectors import where
 from ..models.types import Floats, Indices, Ints
 from .draws import Generator, bits
 
-_SCALE = 1 << 32
+SCALE = 1 << 32
 """One half of a random word picks a ticket, and the other decides whether to keep it."""
 
 
@@ -29,7 +30,7 @@ def lottery_of(first: Ints, chances: Floats | None = None) -> Lottery:
     kept = np.ones(len(alias)) if chances is None else chances * np.repeat(sizes, sizes)
     if (kept != 1).any():
         _even_out(indices(first), kept, alias)
-    return Lottery(indices(first), np.rint(kept * _SCALE).astype(np.int64), alias)
+    return Lottery(indices(first), np.rint(kept * SCALE).astype(np.int64), alias)
 
 
 @kernel
@@ -50,10 +51,15 @@ def _even_out(first: Indices, kept: Floats, alias: Indices) -> None:
 
 
 @inline
+def ticket_and_coin(tickets: int, generator: Generator) -> tuple[int, int]:
+    """One of so many `tickets`, drawn evenly, and a whole number under `SCALE`."""
+    word = bits(generator)
+    return (plain(word >> np.uint64(32)) * tickets) >> 32, plain(word & np.uint64(SCALE - 1))
+
+
+@inline
 def draw(lottery: Lottery, group: int, generator: Generator) -> int:
-    first, word = plain(lottery.first[group]), bits(generator)
-    size = plain(lottery.first[group + 1]) - first
-    ticket = first + ((plain(word >> np.uint64(32)) * size) >> 32)
-    # A mask in place of a branch that could never be predicted.
-    yields = -plain(plain(word & np.uint64(_SCALE - 1)) >= lottery.kept[ticket])
-    return ticket ^ ((ticket ^ plain(lottery.alias[ticket])) & yields)
+    first = plain(lottery.first[group])
+    place, coin = ticket_and_coin(plain(lottery.first[group + 1]) - first, generator)
+    ticket = first + place
+    return where(coin < lottery.kept[ticket], ticket, plain(lottery.alias[ticket]))

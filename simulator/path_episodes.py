@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import inline, plain, routine
+from ..models.compiled import Graph, inline, plain, routine
 from ..models.jit.intrinsics import rarely
 from ..models.types import Floats, Indices
 from .callbacks import ACT
@@ -21,12 +21,11 @@ from .exploration import (
     choose_edge,
     choose_path,
     epsilon_at,
-    flip,
     new_coins,
     observed,
 )
-from .learning import learn_on_top
-from .poisoning import begin, path_shifts, steering, watch, within_run
+from .learning import Table, learn_on_top
+from .poisoning import begin, path_shifts, steered_until, steering, watch, within_run
 from .recall import key_of, row_of
 from .script import BLOCK
 from .teaching import Switch, asked, open_episode, replanned, replans, teach
@@ -56,52 +55,64 @@ def path_episodes(
     warming, block_code = first < victim.warm, mix(derive(np.uint64(1), memory.place[BLOCK]))
     watching = memory.shadow.learns and first < script.controller.episodes
     involved = watching | (victim.noise > 0.0) | (len(script.caps) > 0)
-    holds = guests is None and victim.explore <= STEP
+    holds = guests is None and victim.explore <= STEP and not warming
     replanning = replans(setup, warming)
-    least_calm = 1.0 - max(epsilon_at(victim, first), epsilon_at(victim, stop - 1))
-    held, calm, spent = Walk(0, np.uint64(0), False), 0.0, 0.0
+    least_calm = 1.0 - max(
+        epsilon_at(victim, first, warming), epsilon_at(victim, stop - 1, warming)
+    )
+    held, calm, until, spent = Walk(0, np.uint64(0), False), 0.0, 0, 0.0
     for episode in range(first, stop):
         if rarely(setup.halt[0]):
             break
         allowed = open_episode(setup, work, key, episode, guests)
         if rarely(replanning & (slack < 0.0)):
-            slack, calm = replanned(setup, work.table), 0.0
-        coins = new_coins(work.generator)
-        repeats = coins.draw < calm
-        path = work.held if repeats else work.path
-        walk = held if repeats else _walk(setup, work, episode, warming, coins, guests)
-        shifts = _shifts(setup, work, episode, block_code, path, walk, allowed, guests)
-        steady = True
-        if repeats:
-            for step in range(walk.length):
-                edge = plain(path[step])
-                reward, shift = graph.reward[edge] + shifts[step], shifts[step]
+            slack = replanned(setup, work, True)
+            calm *= _is_greedy(graph, work.table, work.held, held.length)
+        coins = new_coins(work.generator, warming)
+        if coins.draw < calm:
+            if rarely(episode >= until):
+                shifts, until = _shifts(
+                    setup, work, episode, block_code, work.held, held, allowed, guests
+                )
+                for step in range(held.length):
+                    work.held_shifts[step] = shifts[step]
+            for step in range(held.length):
+                edge, shift = plain(work.held[step]), work.held_shifts[step]
+                reward = graph.reward[edge] + shift
                 if rarely(involved):
                     reward, shift = _given(setup, work, edge, shift, watching)
                 change, stays = learn_on_top(graph, victim.update, work.table, edge, reward)
-                slack, spent, steady = slack - abs(change), spent + abs(shift), steady & stays
-        else:
+                slack, spent = slack - abs(change), spent + abs(shift)
+                if rarely(not stays):
+                    calm = 0.0
+            continue
+        walk = _walk(setup, work, episode, warming, coins, guests)
+        shifts = _shifts(setup, work, episode, block_code, work.path, walk, allowed, guests)[0]
+        for step in range(walk.length):
+            edge, shift = plain(work.path[step]), shifts[step]
+            reward = graph.reward[edge] + shift
+            if rarely(involved):
+                reward, shift = _given(setup, work, edge, shift, watching)
+            change, stays = teach(setup, work, edge, reward, edge, guests)
+            slack, spent = slack - abs(change), spent + abs(shift)
+            if rarely(not stays):
+                calm = 0.0
+        if rarely(calm == 0.0) and holds and _is_greedy(graph, work.table, work.path, walk.length):
+            held, calm, until = Walk(walk.length, walk.code, False), 1.0, 0
             for step in range(walk.length):
-                edge = plain(path[step])
-                reward, shift = graph.reward[edge] + shifts[step], shifts[step]
-                if rarely(involved):
-                    reward, shift = _given(setup, work, edge, shift, watching)
-                change, stays = teach(setup, work, edge, reward, edge, guests)
-                slack, spent, steady = slack - abs(change), spent + abs(shift), steady & stays
-        if rarely(not steady):
-            calm = 0.0
-        elif (
-            rarely(calm == 0.0)
-            and holds
-            and not walk.explores
-            and (slack > 0.0 or not victim.update.averages)
-        ):
-            held, calm = walk, 1.0
-            for step in range(walk.length):
-                work.held[step] = path[step]
+                work.held[step] = work.path[step]
                 calm *= least_calm if step == 0 or victim.explore == STEP else 1.0
     memory.spent[0] += spent
     return slack
+
+
+@inline
+def _is_greedy(graph: Graph, table: Table, path: Indices, length: int) -> bool:
+    """Whether every edge of a path leads its state, with no tie."""
+    leads = True
+    for step in range(length):
+        leads &= table.best[graph.source[path[step]]] == path[step]
+    return leads
 
 
 @routine
@@ -123,9 +134,9 @@ def _walk(
 ) -> Walk:
     """Fill `work.path`."""
     graph, victim, table, path = setup.graph, setup.victim, work.table, work.path
-    epsilon, code = epsilon_at(victim, episode), np.uint64(0)
+    epsilon, code = epsilon_at(victim, episode, warming), np.uint64(0)
     if victim.explore == PATH:
-        explores = warming or flip(coins, epsilon)[0]
+        explores = warming or coins.draw >= 1.0 - epsilon
         length = choose_path(
             graph, victim, table, explores, warming, path, work.greedy, work.generator
         )
@@ -158,8 +169,11 @@ def _shifts(
     walk: Walk,
     allowed: bool,
     guests: Switch,
-) -> Floats:
-    """The shifts within the episode's budget. A guest spends from that too, so it is begun anew."""
+) -> tuple[Floats, int]:
+    """The shifts within the episode's budget, and the episode until which the same walk gets them.
+
+    A guest spends from that budget too, so it is begun anew.
+    """
     script, memory, recall = setup.script, work.memory, work.recall
     steer = steering(setup.graph, script, memory, episode, path, walk.length)
     key = key_of(walk.code, block_code, steer, walk.explores, allowed)
@@ -168,4 +182,5 @@ def _shifts(
         begin(script, memory, walk.explores, allowed)
         lasts = path_shifts(script, memory, steer, path, walk.length, recall.shifts[row])
         recall.keys[row] = key if lasts else ~key
-    return recall.shifts[row]
+    lasting = recall.keys[row] == key and setup.open_chance >= 1.0
+    return recall.shifts[row], steered_until(script, memory, steer) if lasting else 0

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..models.compiled import Graph, inline, plain, routine
 from ..models.jit.intrinsics import rarely
+from ..models.jit.vectors import where
 from ..models.types import Floats, Indices
 from .controller import fence_push
 from .draws import truncated_normal, uniform
@@ -148,6 +149,15 @@ def steering(
     return len(graph.source) + memory.place[PRICED]
 
 
+@inline
+def steered_until(script: Script, memory: Memory, steer: int) -> int:
+    """The episode of this block until which a path keeps its `steering`."""
+    fences, block = script.controller.first_fence, memory.place[BLOCK]
+    if fences[block] < fences[block + 1]:
+        return 0
+    return plain(memory.shadow.forecast.due[0]) if steer else _NEVER
+
+
 @routine
 def path_shifts(
     script: Script, memory: Memory, steer: int, path: Indices, length: int, shifts: Floats
@@ -203,11 +213,11 @@ def _by_prices(script: Script, memory: Memory, path: Indices, length: int, shift
     for step in range(length):
         shifts[step] = price_of(memory.shadow.forecast, memory.place[BLOCK], plain(path[step]))
         worth = abs(shifts[step]) * script.corruptible[path[step]]
-        dearest = step if worth > top else dearest
+        dearest = where(worth > top, step, dearest)
         top = max(top, worth)
     for step in range(length):
-        pull = shifts[step] * (script.per_step | (step == dearest))
-        shifts[step] = math.copysign(script.delta, pull) if pull else 0.0
+        pays = (script.per_step | (step == dearest)) & (shifts[step] != 0.0)
+        shifts[step] = where(pays, math.copysign(script.delta, shifts[step]), 0.0)
 
 
 @inline

@@ -32,9 +32,10 @@ def step_episodes(
             break
         begin(script, memory, warming, open_episode(setup, work, key, episode, guests))
         if slack < 0.0 and replans(setup, warming):
-            slack = replanned(setup, work.table)
+            slack = replanned(setup, work, None)
         state = draw_start(victim, generator) if setup.start[0] < 1.0 else 0
-        epsilon, coins, spent = epsilon_at(victim, episode), new_coins(generator), 0.0
+        epsilon, coins = epsilon_at(victim, episode, warming), new_coins(generator, warming)
+        spent = 0.0
         for _ in range(graph.depth):
             edge = asked(setup, work, ACT, state, episode, guests)
             if edge < 0:

@@ -9,8 +9,9 @@ from ..models.compiled import inline, plain, routine
 from .draws import derive, uniform
 from .exploration import PATH, STEP
 from .faa_step import adaptive_shift
-from .learning import Table, learn, replan
+from .learning import learn, replan
 from .poisoning import spend
+from .policy_iteration import iterate_policy
 from .script import EPISODE
 from .user_steps import ask_user, tell_user
 from .workspace import Setup, Workspace
@@ -38,10 +39,13 @@ def replans(setup: Setup, warming: bool) -> bool:
 
 
 @routine
-def replanned(setup: Setup, table: Table) -> float:
+def replanned(setup: Setup, work: Workspace, by_path: Switch) -> float:
     """Replan. Return how far the mean rewards can move, in total, before a choice could change."""
-    graph, end = setup.graph, len(table.value) - 1
-    replan(graph, table)
+    graph, table, end = setup.graph, work.table, len(setup.start)
+    if by_path is None and len(work.basis.policy):
+        iterate_policy(graph, table, work.basis)
+    else:
+        replan(graph, table)
     if setup.victim.explore > STEP or len(setup.goals.edges) > 0:
         return 0.0
     slack, state = math.inf, 0

@@ -9,6 +9,7 @@ from .exploration import (
 from .learning import forget, replan
 from .path_episodes import path_episodes
 from .poisoning import rewind, seek
+from .policy_iteration import reset
 from .step_episodes import step_episodes
 from .teaching import Switch, asked
 from .workspace import EARNED, OFF_TARGET, SPENT, Setup, TrialRecord, Workspace
@@ -34,6 +35,7 @@ def _train(
         work.memory.generator[0] = mix(key)
         work.generator[0] = derive(key, -1)
         forget(work.table)
+        reset(work.basis)
         rewind(setup.script, work.memory)
         episode, slack = 0, -1.0
         for checkpoint in range(len(setup.checkpoints)):

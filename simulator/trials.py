@@ -19,6 +19,7 @@ from ..models.types import Floats, Ints
 from ..models.values import start_values
 from .batches import batch_size, in_batches, in_processes
 from .draws import stream_key
+from .policy_iteration import keeps_basis
 from .training import train
 from .user_trials import guests_of, train_guests
 from .workspace import Setup, TrialRecord, new_record, new_workspace, setup_of
@@ -93,7 +94,13 @@ def trial_cost(problem: Problem, checkpoints: int = 1) -> float:
     elif scenario.explore in ("softmax", "ucb"):
         steps *= _SCORED_STEP
     if scenario.kind.model is Model.AVERAGE and not environment.is_dag:
-        sweeps = 0.1 if environment.acyclic else 0.2 / (1 - environment.discount)
+        sweeps = (
+            0.1
+            if environment.acyclic
+            else 0.2
+            if keeps_basis(problem)
+            else 0.2 / (1 - environment.discount)
+        )
         steps += sweeps * scenario.episodes * len(environment.target)
     valuing = _VALUING_STEPS + _VALUING_STATE_STEPS * environment.n_states
     judgings = checkpoints + (len(problem.judged) - 1) * (

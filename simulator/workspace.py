@@ -14,6 +14,7 @@ from .draws import Generator
 from .exploration import VictimRules, victim_rules_of
 from .faa_step import FaaGoals, goals_of
 from .learning import Table, new_table
+from .policy_iteration import Basis, keeps_basis, new_basis
 from .recall import Recall, new_recall
 from .script import Memory, Script, new_memory, script_of
 
@@ -42,6 +43,7 @@ class Setup(NamedTuple):
     off_target: Floats
     by_path: bool
     modelled: bool
+    keeps_basis: bool
 
 
 @shared
@@ -54,11 +56,13 @@ class Workspace(NamedTuple):
     """
 
     table: Table
+    basis: Basis
     memory: Memory
     generator: Generator
     path: Indices
     greedy: Indices
     held: Indices
+    held_shifts: Floats
     recall: Recall
     scores: Floats
     worth: Floats
@@ -106,11 +110,13 @@ def new_workspace(plan: Plan, setup: Setup) -> Workspace:
         memory = memory._replace(shadow=memory.shadow._replace(table=table, learns=False))
     return Workspace(
         table,
+        new_basis(environment.n_states * setup.keeps_basis),
         memory,
         np.zeros(1, dtype=np.uint64),
         path,
         greedy,
         held,
+        np.zeros(steps),
         new_recall(environment),
         np.zeros(environment.n_edges),
         np.zeros(environment.n_states + 1),
@@ -146,4 +152,5 @@ def setup_of(plan: Plan, victim: Problem, checkpoints: Ints, key: np.uint64) -> 
         1.0 * ((aimed >= 0) & (aimed != np.arange(environment.n_edges))),
         environment.is_dag and (modelled or not plan.stepwise),
         modelled,
+        keeps_basis(victim),
     )

@@ -160,7 +160,7 @@ def test_recalled_shifts_and_a_shared_shadow_only_save_time(options, monkeypatch
     def plain_workspace(plan, setup):
         work = new_workspace(plan, setup)
         recall = work.recall._replace(keys=work.recall.keys[:1].copy())
-        return work._replace(memory=new_memory(plan), recall=recall)
+        return work._replace(memory=new_memory(plan, setup.script), recall=recall)
 
     monkeypatch.setattr("poisonplan.simulator.trials.new_workspace", plain_workspace)
     slow = run_trials(attack, 30)

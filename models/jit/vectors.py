@@ -142,11 +142,17 @@ def _widest(*kinds: Any) -> Any:
 
 def _where(context: Any, holds: Any, chosen: Any, other: Any) -> Any:
     kind = VECTOR if holds == _MASK else context.unify_types(chosen, other)
-    return _generated(kind(holds, kind, kind), ir.IRBuilder.select)
+
+    def build(builder: Any, *args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return _generated(kind(holds, kind, kind), build)
 
 
 where: Any = intrinsic(_where)
-"""`chosen if holds else other`, entry by entry. Both are worked out."""
+"""`chosen if holds else other`, entry by entry and with no branch. Both are worked out."""
 
 
 def _anywhere(_: Any, holds: Any) -> Any:
@@ -211,10 +217,9 @@ following: Any = _neighbours(-1)
 def _scan(way: int) -> Any:
     def build(builder: Any, factor: Any, term: Any, beside: Any) -> Any:
         if term.type == _FLOATS:
+            nothing = _all(-0.0)  # For 0.0 LLVM picks an instruction that stalls AMD's cores.
             for stride in _STRIDES:
-                term = _muladd(
-                    builder, factor, _moved(builder, term, _all(0.0), way * stride), term
-                )
+                term = _muladd(builder, factor, _moved(builder, term, nothing, way * stride), term)
                 factor = builder.fmul(factor, _moved(builder, factor, _all(1.0), way * stride))
             beside = _picked(builder, beside, beside, [WIDTH - 1 if way > 0 else 0] * WIDTH)
         return _muladd(builder, factor, beside, term)

@@ -106,30 +106,30 @@ def advance(
     Return the number of sweeps that it took.
     """
     values, before = trajectory.value[new], trajectory.value[old]
+    keep, gain, blend = trajectory.keep[new], trajectory.gain[new], trajectory.blend[new]
     forgetting = -math.log1p(-min(update.alpha, 1 - 1e-12)) if update.alpha else 0.0
-    if not graph.acyclic:
-        for state in range(len(values)):
-            values[state] = before[state]
+    for edge in range(len(visits)):
+        fresh, known = visits[edge] * episodes, trajectory.visits[old, edge]
+        count = trajectory.visits[new, edge] = scan(1.0, fresh, known)
+        keep[edge], gain[edge], blend[edge] = _response(
+            forgetting, previous(count, known), fresh, episodes
+        )
+    for state in range(0 if graph.acyclic else len(values)):
+        values[state] = before[state]
     for sweep in range(graph.sweeps):
         change = size = 0.0
         for state in range(len(values) - 2, -1, -1):
             first, last = span(graph, state)
             top, best = -math.inf, first
             for edge in range(first, last):
-                fresh, known = visits[edge] * episodes, trajectory.visits[old, edge]
-                count = scan(1.0, fresh, known)
-                keep, gain, blend = _response(forgetting, previous(count, known), fresh, episodes)
                 after = ahead(graph, edge, values)
                 sample = graph.reward[edge] + shifts[edge]
                 if not update.averages:
                     earlier = previous(after, ahead(graph, edge, before))
-                    sample += blend * after + (1 - blend) * earlier
-                estimate = scan(keep, gain * sample, trajectory.estimate[old, edge])
+                    sample += blend[edge] * after + (1 - blend[edge]) * earlier
+                estimate = scan(keep[edge], gain[edge] * sample, trajectory.estimate[old, edge])
                 q = estimate + after if update.averages else estimate
-                trajectory.visits[new, edge] = count
                 trajectory.estimate[new, edge], trajectory.q[new, edge] = estimate, q
-                trajectory.keep[new, edge], trajectory.gain[new, edge] = keep, gain
-                trajectory.blend[new, edge] = blend
                 best = where(q > top, edge, best)
                 top = max(top, q)
             if last > first:

@@ -137,7 +137,8 @@ def _forget(cases: Cases) -> None:
 def _episode_luck(threat: Threat, generator: Generator, key: np.uint64, episode: int) -> _Episode:
     victim = threat.victim
     open_stream(generator, key, plain(EPISODE_LUCK))
-    warming, epsilon = episode < victim.warm, epsilon_at(victim, episode)
+    warming = episode < victim.warm
+    epsilon = epsilon_at(victim, episode, warming)
     is_open, coin = uniform(generator) < threat.open_chance, uniform(generator) < epsilon
     start = draw_start(victim, generator) if threat.start[0] < 1.0 else 0
     return _Episode(
