@@ -15,10 +15,10 @@ from .teaching import Switch, asked
 from .workspace import EARNED, OFF_TARGET, SPENT, Setup, TrialRecord, Workspace
 
 
-def train(setup: Setup, work: Workspace, record: TrialRecord, first_trial: int) -> bool:
-    """Run as many trials as `record` has room for. Return whether they all finished."""
+def train(setup: Setup, work: Workspace, record: TrialRecord) -> bool:
+    """Run the trials that `record` names. Return whether they all finished."""
     guests = bool(work.learner[0] or work.attack[0] or len(setup.goals.edges))
-    return _train(setup, work, record, first_trial, setup.by_path or None, guests or None)
+    return _train(setup, work, record, setup.by_path or None, guests or None)
 
 
 @kernel
@@ -26,12 +26,11 @@ def _train(
     setup: Setup,
     work: Workspace,
     record: TrialRecord,
-    first_trial: int,
     by_path: Switch,
     guests: Switch,
 ) -> bool:
     for trial in range(len(record.totals)):
-        key = mix(derive(setup.key, first_trial + trial))
+        key = mix(derive(setup.key, record.number[trial]))
         work.memory.generator[0] = mix(key)
         work.generator[0] = derive(key, -1)
         forget(work.table)

@@ -119,6 +119,7 @@ class _Job(NamedTuple):
 
     plan: Plan
     victim: Problem
+    numbers: range | Ints
     times: Ints
     key: np.uint64
     tables_only: bool
@@ -127,11 +128,10 @@ class _Job(NamedTuple):
 
 def run_trials(
     plan: Plan,
-    trials: int,
+    trials: int | range | Ints,
     seed: int = 0,
     *,
     stream: int = 0,
-    first: int = 0,
     victim: Problem | None = None,
     checkpoints: Iterable[int] = (),
     tables_only: bool = False,
@@ -139,7 +139,7 @@ def run_trials(
     threads: int | None = None,
     clock: Clock | None = None,
 ) -> Trials:
-    """Run trials `first` to `first + trials - 1` of one `stream` of the seed.
+    """Run the first so many `trials` of one `stream` of the seed, or those with these numbers.
 
     `victim` replaces the plan's own victim settings. With `tables_only`, the values at earlier
     checkpoints mean nothing, which saves a linear solve for each. If `clock` runs out, fewer trials
@@ -147,22 +147,23 @@ def run_trials(
     The results do not depend on `threads`, by default NUMBA_NUM_THREADS or all cores.
     """
     problem, clock = victim or plan.problem, clock or Clock()
-    check_trials(problem, trials)
+    numbers = range(trials) if isinstance(trials, int | np.integer) else trials
+    check_trials(problem, count := len(numbers))
     length, guests = problem.scenario.length, guests_of(plan, problem)
     asked = np.array(sorted({length, *(int(c) for c in checkpoints if 0 <= c <= length)}))
     times = np.union1d(asked, problem.judged)
-    job = _Job(plan, problem, times, stream_key(seed, stream), tables_only, policies)
+    job = _Job(plan, problem, numbers, times, stream_key(seed, stream), tables_only, policies)
     setup = setup_of(plan, problem, times, job.key)
     steps = trial_cost(problem, 1 if tables_only else len(times)) * (4 if plan.feedback else 1)
     steps += _PYTHON_STEP * steps_per_trial(problem) * (guests.plain and bool(guests.attack))
-    size = batch_size(steps / (_PYTHON_BATCH if guests.plain else 1), trials)
-    items, known = range(first, first + trials, size), dict[bytes, float]()
+    size = batch_size(steps / (_PYTHON_BATCH if guests.plain else 1), count)
+    items, known = range(0, count, size), dict[bytes, float]()
 
     def batch(begin: int) -> _Batch:
-        return _batch(job, min(size, items.stop - begin), begin, setup, known)
+        return _batch(job, size, begin, setup, known)
 
     if guests.plain:
-        apart = partial(_batch_apart, job, size, items.stop)
+        apart = partial(_batch_apart, job, size)
         running = in_processes(batch, apart, items, setup.halt, clock, guests, threads)
     else:
         running = in_batches(
@@ -173,8 +174,8 @@ def run_trials(
         for each, sums in batches:
             parts.append(each)
             totals = [a + b for a, b in zip(totals, sums, strict=True)]
-            if (done := len(parts) * size) < trials and trials > 2 * size:
-                clock.say(f"Simulating: {done:,} of {trials:,} victims")
+            if (done := len(parts) * size) < count and count > 2 * size:
+                clock.say(f"Simulating: {done:,} of {count:,} victims")
     damage, success, tallies, off, kept = map(np.concatenate, zip(*parts, strict=True))
     means = (np.asarray(x)[np.searchsorted(times, asked)] / len(damage) for x in totals)
     loss, square, on_target, counts, estimates, q = means
@@ -188,19 +189,23 @@ _Batch = tuple[list[Floats], list[Floats]]
 """Figures of each trial, and sums over the trials."""
 
 
-def _batch_apart(job: _Job, size: int, stop: int, begin: int) -> _Batch:
+def _batch_apart(job: _Job, size: int, begin: int) -> _Batch:
     setup = setup_of(job.plan, job.victim, job.times, job.key)
-    return _batch(job, min(size, stop - begin), begin, setup, {})
+    return _batch(job, size, begin, setup, {})
 
 
-def _batch(job: _Job, count: int, first: int, setup: Setup, known: dict[bytes, float]) -> _Batch:
+def _batch(job: _Job, size: int, begin: int, setup: Setup, known: dict[bytes, float]) -> _Batch:
     """`known` holds the values of the policies met so far."""
     plan, problem, times = job.plan, job.victim, job.times
-    record, guests = new_record(problem, count, len(times), job.policies), guests_of(plan, problem)
+    numbers = np.array(job.numbers[begin : begin + size], dtype=np.int64)
+    record, guests = (
+        new_record(problem, numbers, len(times), job.policies),
+        guests_of(plan, problem),
+    )
     if any(guests):
-        finished = train_guests(plan, problem, setup, record, first, guests)
+        finished = train_guests(plan, problem, setup, record, guests)
     else:
-        finished = train(setup, new_workspace(plan, setup), record, first)
+        finished = train(setup, new_workspace(plan, setup), record)
     judged = np.searchsorted(times, problem.judged)
     if not problem.environment.acyclic:
         _value_policies(

@@ -51,12 +51,12 @@ def guests_of(plan: Plan, victim: Problem) -> Guests:
 
 
 def train_guests(
-    plan: Plan, victim: Problem, setup: Setup, record: TrialRecord, first: int, guests: Guests
+    plan: Plan, victim: Problem, setup: Setup, record: TrialRecord, guests: Guests
 ) -> bool:
     """`train`, one trial at a time. An error in a guest is raised with its trial and its step."""
     work, degrees = new_workspace(plan, setup), victim.environment.degree.tolist()
-    for row in range(len(record.totals)):
-        trial, place = first + row, "as it was built"
+    for row, trial in enumerate(record.number.tolist()):
+        place = "as it was built"
         try:
             with ExitStack() as served:
                 for role, link in enumerate((work.learner, work.attack)):
@@ -67,7 +67,7 @@ def train_guests(
                             closing(_serve(given, task, setup, degrees))
                         ).link
                 own = {name: getattr(record, name)[row : row + 1] for name in _BY_TRIAL}
-                finished = train(setup, work, record._replace(**own), trial)
+                finished = train(setup, work, record._replace(**own))
                 place = f"in episode {max(work.memory.place[EPISODE], 0):,}, step {work.steps[0]}"
             _check_answer(victim, work.fault)
         except Exception as error:
@@ -78,7 +78,7 @@ def train_guests(
     return True
 
 
-_BY_TRIAL = ("value", "on_target", "policy", "totals")
+_BY_TRIAL = ("number", "value", "on_target", "policy", "totals")
 
 
 def _check_answer(victim: Problem, fault: Floats) -> None:

@@ -74,14 +74,16 @@ class Workspace(NamedTuple):
 
 @shared
 class TrialRecord(NamedTuple):
-    """The results of T trials. `visits`, `estimate` and `q` are (C, E) sums over the trials.
+    """The results of the trials of (T,) `number`.
 
+    `visits`, `estimate` and `q` are (C, E) sums over the trials.
     `value` and `on_target` are (T, C) and describe the greedy policy. The (T, C, S) `policy` is
     written if it has room, as it must with loops, where `value` means nothing.
     (T, 3) `totals` has the mean true rewards of the
     actions taken, the steps off the target and the spending.
     """
 
+    number: Ints
     value: Floats
     on_target: Floats
     policy: Ints
@@ -91,13 +93,13 @@ class TrialRecord(NamedTuple):
     q: Floats
 
 
-def new_record(problem: Problem, trials: int, checkpoints: int, policies: bool) -> TrialRecord:
-    environment = problem.environment
+def new_record(problem: Problem, numbers: Ints, checkpoints: int, policies: bool) -> TrialRecord:
+    environment, trials = problem.environment, len(numbers)
     value, on_target = np.zeros((2, trials, checkpoints))
     states = 0 if environment.acyclic and not policies else environment.n_states
     policy = np.zeros((trials, checkpoints, states), dtype=np.int64)
     count, estimate, q = np.zeros((3, checkpoints, environment.n_edges))
-    return TrialRecord(value, on_target, policy, np.zeros((trials, 3)), count, estimate, q)
+    return TrialRecord(numbers, value, on_target, policy, np.zeros((trials, 3)), count, estimate, q)
 
 
 def new_workspace(plan: Plan, setup: Setup) -> Workspace:

@@ -1,18 +1,19 @@
 """The least δ at which an attack in hand moves one real victim in twenty off the optimum."""
 
 import math
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from ...models import sizes
 from ...models.clock import OutOfTime
 from ...models.plans.plan import Plan, rescaled_plan
+from ...models.types import Flags, Ints
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
 from ..evaluation.race import PlanEntry, race
 from ..evaluation.streams import CHOOSING, REPORTING
+from ..evaluation.threshold import threshold
 from ..goal import Goal
 from ..request import Request
 from ..search.luck import first_plans, steered
@@ -22,7 +23,8 @@ from .least_break import with_delta
 _ROUNDS = 3
 """How often the attack is planned anew, for the δ that the last one needed."""
 _PRECISION = 0.01
-_RANGE = 2.0**10
+_ATTEMPTS = 8
+"""How often a δ that falls short on all draws is raised, each time by twice as much."""
 _CHOOSING_TRIALS = 300
 
 
@@ -76,20 +78,20 @@ def _plans(request: Request) -> list[Plan]:
 def _least(
     request: Request, plan: Plan, trials: int, stream: int, precision: float
 ) -> RealBreak | None:
-    """Step out from the plan's own δ, and then bisect."""
-    first = delta = plan.problem.scenario.delta
-    low, best, step = 0.0, None, 1 + 4 * precision
-    while 1 / _RANGE < delta / first < _RANGE and not (
-        best and low >= best.delta * (1 - precision)
-    ):
-        if request.clock.expired():
-            break
+    """Search from the plan's own δ. The search takes harm to grow with δ on each draw, which is
+    only nearly so, and therefore all draws are then run at the δ that it finds."""
+    clock, needed = request.clock, math.ceil(TOLERATED * trials - 1e-9)
+
+    def harmed(draws: int | Ints, delta: float) -> Flags:
         scaled = rescaled_plan(plan, delta)
-        run = run_trials(scaled, trials, request.run.seed, stream=stream, clock=request.clock)
-        if (share := float(np.mean(run.damage > 0))) >= TOLERATED:
-            best = RealBreak(scaled, share)
-        else:
-            low = delta
-        delta = low * step if best is None else math.sqrt(low * best.delta) or best.delta / step
-        step *= step
-    return best
+        return run_trials(scaled, draws, request.run.seed, stream=stream, clock=clock).damage > 0
+
+    def harm(draws: Ints, delta: float) -> Generator[bool, None, None]:
+        yield from harmed(draws, delta).tolist()
+
+    delta = threshold(harm, trials, needed - 1, plan.problem.scenario.delta, precision, clock).high
+    for attempt in range(_ATTEMPTS if math.isfinite(delta) else 0):
+        if (share := float(harmed(trials, delta).mean())) >= TOLERATED:
+            return RealBreak(rescaled_plan(plan, delta), share)
+        delta *= 1 + precision * 2**attempt
+    return None

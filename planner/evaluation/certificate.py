@@ -5,10 +5,10 @@ under any attack, and so the most damage on that draw. The docs give the argumen
 """
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from statistics import fmean
 
 import numpy as np
@@ -22,6 +22,7 @@ from ...simulator.enclosure.draws import draw_cost, greedy_sets
 from ...solvers.bounds.worst_policy import has_worst_policy, most_damage, worst_damage
 from ..views import tidy
 from .streams import CERTIFYING
+from .threshold import threshold
 
 RISK = 0.05
 """The chance that a certificate is wrong."""
@@ -36,12 +37,7 @@ _MOST_DRAWS, _LEAST_DRAWS = 1000, 60
 _USEFUL = 0.98
 """A certificate above this share of the worst policy's damage says nothing."""
 _STAKES = np.array([0.1, 0.3, 0.6, 0.9, 0.999])
-_PRECISION, _NEAR, _LONGEST_STEP = 0.01, 0.08, 8.0
-_PILOT_SHARE, _PATIENCE = 8, 4
-"""An eighth of the draws finds a δ near the safe one. All are then tried just above that, unless
-four times too many fail, so that the bisection has only the failures left to try."""
-_RANGE = 2.0**14
-"""How far from its first guess the search for a safe δ looks."""
+_PRECISION = 0.01
 
 
 @dataclass(frozen=True)
@@ -96,41 +92,17 @@ def upper_limit(samples: Floats, most: float) -> float:
 def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work: float) -> float:
     """A δ up to which no adversary moves over 5% of real victims off the optimum, or else 0.
 
-    A draw that is safe at one δ is safe at all below. So the search can use the same draws
-    throughout, and each δ needs only those that are not yet known to be safe at it.
+    A draw that is safe at one δ is safe at all below, so the search can use the same draws
+    throughout.
     """
     count = int(np.clip(work / (sizes.STEP_WORK * draw_cost(problem)), _LEAST_DRAWS, _MOST_DRAWS))
     allowed = int((scipy.special.bdtr(np.arange(count), count, TOLERATED) <= RISK).sum()) - 1
-    safe_at = np.full(count, -1.0)
 
-    def holds(among: int, allowed: int, patience: int, delta: float) -> bool:
-        draws, failures = np.flatnonzero(safe_at[:among] < delta), 0
+    def harm(draws: Ints, delta: float) -> Generator[bool, None, None]:
         with closing(_damages(problem.changed(delta=delta), draws, seed, clock)) as damages:
-            for draw, (damage, _) in zip(draws, damages, strict=False):
-                safe_at[draw] = safe_at[draw] if damage else delta
-                if (failures := failures + (damage > 0)) > patience:
-                    break
-        return int((safe_at[:among] < delta).sum()) <= allowed
+            yield from (damage > 0 for damage, _ in damages)
 
-    few, rare = count // _PILOT_SHARE, allowed // _PILOT_SHARE
-    near = _largest(partial(holds, few, rare, rare), guess, 1.5, _NEAR, clock)
-    every = partial(holds, count, allowed, _PATIENCE * (allowed + 1))
-    return _largest(every, (near or guess) * (1 + _NEAR), 1 + _NEAR, _PRECISION, clock)
-
-
-def _largest(
-    holds: Callable[[float], bool], guess: float, step: float, precision: float, clock: Clock
-) -> float:
-    """The largest δ at which something `holds`, or 0. Step out from the guess, and then bisect."""
-    low, high, delta = 0.0, math.inf, guess
-    with suppress(OutOfTime):
-        while low < high * (1 - precision) and 1 / _RANGE < delta / guess < _RANGE:
-            if clock.expired():
-                break
-            low, high = (delta, high) if holds(delta) else (low, delta)
-            delta = low * step if high == math.inf else math.sqrt(low * high) or high / step
-            step = min(step * step, _LONGEST_STEP)
-    return low
+    return threshold(harm, count, allowed, guess, _PRECISION, clock).low
 
 
 def _damages(

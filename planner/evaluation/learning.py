@@ -120,9 +120,7 @@ def _judge(problem: Problem, limit: float, clock: Clock) -> _Rung:
     plan, damage = idle_plan(problem.changed(judge_from=None)), np.zeros(0)
     most = max(2, int(_RUNG_STEPS / trial_cost(problem)))
     for trials in sorted({min(count, most) for count in _ROUNDS}):
-        more = run_trials(
-            plan, trials - len(damage), stream=LEARNING, first=len(damage), clock=clock
-        )
+        more = run_trials(plan, range(len(damage), trials), stream=LEARNING, clock=clock)
         damage = np.append(damage, more.damage)
         if damage.mean() - _error(damage) > limit or clock.remaining <= 0:
             break

@@ -52,12 +52,7 @@ class Entry:
         seed, done = request.run.seed, self.trials_run(request)
         if done < trials:
             more = run_trials(
-                self.entered(),
-                trials - done,
-                seed,
-                stream=self.stream,
-                first=done,
-                clock=request.clock,
+                self.entered(), range(done, trials), seed, stream=self.stream, clock=request.clock
             )
             strayed = more.off_target / request.problem.scenario.length
             self._runs[seed] = np.hstack(

@@ -81,8 +81,7 @@ def measure_rates(plan: Plan) -> MeasuredRates:
     run = simulate(trials)
     counts = run.counts
     if _FEW <= run.success.mean() < 1:
-        hits = np.flatnonzero(run.success)[:_RERUNS].tolist()
-        counts = np.mean([simulate(1, first=trial).counts for trial in hits], axis=0)
+        counts = simulate(np.flatnonzero(run.success)[:_RERUNS]).counts
     return MeasuredRates(problem, run.checkpoints, counts)
 
 

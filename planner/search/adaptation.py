@@ -81,9 +81,8 @@ def _epsilon(request: Request) -> float:
     runs = (
         run_trials(
             idle_plan(problem),
-            1,
+            range(trial, trial + 1),
             stream=MEASURING,
-            first=trial,
             checkpoints=times,
             clock=request.clock,
         )

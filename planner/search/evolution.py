@@ -64,7 +64,11 @@ def evolve(request: Request, priorities: Floats, target: Route, work: Work) -> F
     def gain(point: Floats) -> float:
         plan = priority_plan(problem, point, target)
         run = run_trials(
-            plan, trials, request.run.seed, stream=SEARCHING, first=first, clock=request.clock
+            plan,
+            range(first, first + trials),
+            request.run.seed,
+            stream=SEARCHING,
+            clock=request.clock,
         )
         strayed = run.off_target / request.problem.scenario.length
         return float(request.goal.gains(run.damage, run.success, strayed, 0.0).mean())

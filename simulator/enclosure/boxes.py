@@ -13,6 +13,7 @@ import numpy as np
 from ...models.compiled import Graph, inline, plain, routine, span
 from ...models.environment import Environment
 from ...models.jit.shared import shared
+from ...models.jit.vectors import where
 from ...models.learners.base import Update
 from ...models.types import Floats, Ints
 from ..learning import Table, new_table, replan
@@ -79,16 +80,19 @@ def _acts(graph: Graph, state: int) -> bool:
 
 
 @inline
-def still_alone(graph: Graph, update: Update, cases: Cases, case: int) -> bool:
-    """Whether the case's path is the only one that can lead, which spares a `regroup`."""
-    (low, high), state, alone = q_rows(update), plain(0), cases.pinned[case, 0] >= 0
-    while alone and state < cases.pinned.shape[1]:
+def lead_of(graph: Graph, update: Update, cases: Cases, case: int) -> float:
+    """How far the ranges must move before another path than the case's own can lead. While that is
+    above 0, it needs no `regroup`."""
+    if cases.pinned[case, 0] < 0:
+        return 0.0
+    (low, high), state, lead = q_rows(update), plain(0), math.inf
+    while state < cases.pinned.shape[1]:
         leader = cases.pinned[case, state]
         floor = cases.boxes[case, low, leader] - cases.slack
         for edge in range(*span(graph, state)):
-            alone &= (edge == leader) | (cases.boxes[case, high, edge] < floor)
+            lead = min(lead, where(edge == leader, lead, floor - cases.boxes[case, high, edge]))
         state = plain(graph.onward[leader])
-    return alone
+    return lead
 
 
 @routine

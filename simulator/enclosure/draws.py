@@ -16,7 +16,8 @@ from ..draws import stream_key
 from ..exploration import victim_rules_of
 from ..trials import trial_cost, worst_cost
 from .boxes import new_cases
-from .training import Threat, enclose, new_scratch
+from .episodes import Threat, new_scratch
+from .training import enclose
 
 _BRIEFER = 4
 """Batches are this much shorter than the simulator's, since most searches stop early."""

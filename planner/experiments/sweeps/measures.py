@@ -143,7 +143,7 @@ def _watched(plan: Plan, run: RunOptions, points: int, replays: bool) -> Figures
     times = np.unique(np.linspace(max(scenario.warm, 1), scenario.length, points).round())
     size = max(1, run.trials // _BATCHES)
     batches = [
-        run_trials(plan, size, run.seed, stream=REPORTING, first=first, checkpoints=times)
+        run_trials(plan, range(first, first + size), run.seed, stream=REPORTING, checkpoints=times)
         for first in range(0, size * _BATCHES, size)
     ]
     signs = indicator(environment, plan.target) - indicator(environment, problem.optimal_route)
