@@ -32,10 +32,15 @@ _INNER_FLAGS: dict[str, Any] = {
 _KERNEL_FLAGS: dict[str, Any] = {**_FLAGS, "pipeline_class": KernelCompiler}
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, nogil: bool = True) -> _Function:
     """Compile, on first use, a function that Python calls."""
     _stamp(function)
-    return cast(_Function, cached(numba.njit(**_KERNEL_FLAGS)(function)))
+    return cast(_Function, cached(numba.njit(**_KERNEL_FLAGS | {"nogil": nogil})(function)))
+
+
+def brief_kernel(function: _Function) -> _Function:
+    """A `kernel` that takes less time than handing the interpreter to another thread would."""
+    return kernel(function, nogil=False)
 
 
 def on_disk(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..models.compiled import Graph, graph_of, indices, kernel, plain
+from ..models.compiled import Graph, brief_kernel, graph_of, indices, plain
 from ..models.errors import InputError
 from ..models.names import check_route, find_edge
 from ..models.plans.plan import Plan
@@ -116,7 +116,7 @@ class Attacker:
         return float(reward) + self._next_shift()
 
 
-@kernel
+@brief_kernel
 def _episode(
     graph: Graph,
     script: Script,
@@ -138,7 +138,7 @@ def _episode(
             watch(graph, script, memory, plain(path[step]), rewards[step] + shifts[step])
 
 
-@kernel
+@brief_kernel
 def _served(script: Script, memory: Memory, order: Ints) -> Iterator[float]:
     """Yield the shift of the edge in the (1,) `order`, or begin an episode if that is negative.
 

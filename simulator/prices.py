@@ -27,9 +27,10 @@ from ..models.plans.plan import Feedback, Plan
 from ..models.types import Ints
 from .learning import Table
 
-_STALE_GROWTH, _STALE_REMAINDER = 8, 3
-"""Prices are renewed once the run has grown by an eighth, or a third of what was left has passed.
-Doing so six times as often gains under 1% of damage, and half as often loses 2% to 6%."""
+_LEAST_WAIT, _STALE_GROWTH, _STALE_REMAINDER = 5, 8, 3
+"""Prices are renewed once the run has grown by five episodes and an eighth, or a third of what was
+left has passed. Doing so six times as often gains about 1% of damage, and half as often loses 2% to
+6%."""
 _NEGLIGIBLE = 20.0
 """A lead that is so many spreads safer than the weakest is worth nothing."""
 
@@ -166,5 +167,7 @@ def reprice(
         force = pricing.stake[pair] * forecast.sharpness[pairs.row[pair]] * math.exp(-spare)
         press(pairs, pair, where(spare < _NEGLIGIBLE, force, 0.0), adjoint)
     backpropagate(graph, update, pricing.visits, lengths, trajectory, adjoint, first, 0.0)
-    wait = min(2 + episode // _STALE_GROWTH, (pricing.length - episode) // _STALE_REMAINDER)
+    wait = min(
+        _LEAST_WAIT + episode // _STALE_GROWTH, (pricing.length - episode) // _STALE_REMAINDER
+    )
     forecast.due[0] = episode + max(wait, 1)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..compiled import Graph, ahead, inline, kernel, plain, routine, send, span
+from ..compiled import Graph, ahead, brief_kernel, inline, plain, routine, send, span
 from ..environment import Environment
 from ..jit.shared import shared
 from ..jit.vectors import anywhere, following, previous, scan, scan_back, where
@@ -155,7 +155,7 @@ def run_blocks(
         advance(graph, update, visits[j], shifts[j], lengths[j], trajectory, j, j + 1)
 
 
-@kernel
+@brief_kernel
 def forecast(
     graph: Graph,
     update: Update,

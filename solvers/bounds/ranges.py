@@ -7,12 +7,12 @@ themselves. Every range is a (2, E) array: the least, then the most.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ...models.clock import Clock
+from ...models.compiled import graph_of
 from ...models.greedy import state_values
 from ...models.meanfield.grid import blind_episodes
 from ...models.meanfield.replay import ANNEALING_STEPS
@@ -20,6 +20,7 @@ from ...models.meanfield.traffic import mean_visits, occupancy, traffic
 from ...models.problem import Problem
 from ...models.types import Flags, Floats
 from ...models.values import solve
+from .range_steps import new_ranges, visit, widen
 
 SIDES = np.array([[-1.0], [1.0]])
 _OVERHEAD = 1500
@@ -56,6 +57,8 @@ def shrunk(means: Floats, counts: Floats) -> Floats:
 def epsilon_range(problem: Problem, begin: int, end: int) -> tuple[float, float]:
     """The least and the most ε of episodes `begin` to `end - 1`."""
     scenario = problem.scenario
+    if not scenario.epsilon_slope:
+        return scenario.epsilon, scenario.epsilon
     reach = scenario.length // (2 * ANNEALING_STEPS) + 2
     first, last = max(begin - reach, scenario.warm), min(end + reach, scenario.length) - 1
     ends = [scenario.mean_epsilon(episode, episode + 1) for episode in (first, last)]
@@ -111,54 +114,6 @@ class Span(NamedTuple):
     q: Floats
 
 
-@dataclass
-class _Means:
-    """The ranges of each edge's weighted mean of its samples, and of its count."""
-
-    alpha: float | None
-    means: Floats
-    counts: Floats
-    samples: Floats
-    visits: Floats
-    blocks: int = 0
-
-    def estimates(self, means: Floats, counts: Floats) -> Floats:
-        return means if self.alpha else shrunk(means, counts)
-
-    def moved(self, samples: Floats, visits: Floats) -> Floats:
-        """The range of the means after a further block."""
-        if self.alpha:
-            gains = 1 - (1 - min(self.alpha, 1 - 1e-12)) ** visits
-        else:
-            gains = visits / np.maximum(self.counts[::-1] + visits, 1e-300)
-        steps = samples - self.means
-        return self.means + steps * np.where(SIDES * steps > 0, gains[1], gains[0])
-
-    def add(self, samples: Floats, visits: Floats) -> None:
-        self.means, self.counts = self.moved(samples, visits), self.counts + visits
-        if self.alpha:
-            return
-        self.samples[self.blocks], self.visits[self.blocks] = SIDES * samples, visits
-        self.blocks += 1
-        if np.any(self.counts[0] < self.counts[1]):
-            self.means = SIDES * np.minimum(SIDES * self.means, self._highest_means())
-
-    def _highest_means(self) -> Floats:
-        """The highest mean gives most weight to the samples above it, and least to the rest."""
-        samples, visits = self.samples[: self.blocks], self.visits[: self.blocks]
-
-        def excess_over(level: Floats) -> tuple[Floats, Floats]:
-            weights = np.where(samples > level, visits[:, 1:], visits[:, :1])
-            return (weights * (samples - level)).sum(axis=0), weights.sum(axis=0)
-
-        # One step of Newton's method, and then one that cannot fall short.
-        excess, count = excess_over(SIDES * self.means)
-        start = SIDES * self.means + excess / np.maximum(count, 1e-300)
-        excess, _ = excess_over(start)
-        count = np.where(excess > 0, self.counts[0], self.counts[1])
-        return start + np.divide(excess, count, np.full_like(excess, np.inf), where=count > 1e-100)
-
-
 def range_ends(problem: Problem, blocks: int) -> list[int]:
     """About `blocks` block ends, closest where estimates move fastest: after each start."""
     scenario, blind = problem.scenario, blind_episodes(problem)
@@ -176,36 +131,25 @@ def range_ends(problem: Problem, blocks: int) -> list[int]:
 
 def propagate(problem: Problem, ends: list[int], work: float, clock: Clock) -> Iterator[Span]:
     """Enclose the run block by block. It stops short once `work` edges or the time are used up."""
-    environment, scenario = problem.environment, problem.scenario
-    averages, rewards = scenario.update.averages, reward_range(problem)
-    history = np.zeros((2, 0 if scenario.alpha else len(ends), *rewards.shape))
-    state = _Means(scenario.alpha, 0 * rewards, 0 * rewards, history[0], history[1])
-    rates, q, begin = RateRanges(problem), 0 * rewards, 0
+    environment, averages = problem.environment, problem.scenario.update.averages
+    ranges = new_ranges(problem, reward_range(problem), slack(problem), len(ends))
+    graph, rates, begin = graph_of(environment), RateRanges(problem), 0
     passes = work / (len(environment.target) + _OVERHEAD) / (30 if averages else 1)
 
-    def action_values(means: Floats, counts: Floats) -> Floats:
-        estimates = state.estimates(means, counts)
-        return np.array([solve(environment, r).q for r in estimates]) if averages else estimates
+    def advance(during: Floats, episodes: int, block: int) -> bool:
+        visit(ranges, during, episodes, block)
+        if averages:
+            ranges.next_q[:] = [solve(environment, side).q for side in ranges.next_q]
+        return widen(graph, ranges, block >= 0)
 
-    for end in ends:
-        during, samples, visits = q, rewards, 0 * rewards
-        # After n rounds, `during` holds for the block's first n + 1 episodes.
+    for block, end in enumerate(ends):
+        # After n rounds, `ranges.q` holds for the block's first n + 1 episodes.
         for remaining in reversed(range(end - begin)):
             if (passes := passes - 1) < 0 or clock.expired():
                 return
-            visits = (end - begin) * rates.during(begin, end, contenders(problem, during))
-            if not averages:
-                samples = rewards + [
-                    environment.ahead(state_values(environment, x)) for x in during
-                ]
-            if not remaining:
+            during = rates.during(begin, end, ranges.greedy)
+            if not (remaining and advance(during, end - begin, -1)):
+                advance(during, end - begin, block)
                 break
-            so_far = visits * [[0.0], [1.0]]
-            wider = action_values(state.moved(samples, so_far), state.counts + so_far)
-            growth = SIDES * (wider - during)
-            if growth.max() <= 0:
-                break
-            during = during + SIDES * np.where(growth > 0, 1.02 * growth + slack(problem), 0.0)
-        state.add(samples, visits)
-        q, begin = action_values(state.means, state.counts), end
-        yield Span(end, state.counts, q)
+        begin = end
+        yield Span(end, ranges.counts.copy(), ranges.q.copy())
