@@ -22,11 +22,11 @@ _START_SECONDS, _IDLE_SECONDS = 2.0, 60.0
 _SECONDS_HERE: dict[Hashable, float] = defaultdict(float)
 """For each user's code, the time that it has run in this process."""
 _POLL_SECONDS = 0.02
-_BATCH_STEPS = 3_000_000
+_BATCH_STEPS = 6_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
 
 
-_UNWATCHED_STEPS = 5 * _BATCH_STEPS
+_UNWATCHED_STEPS = 3 * _BATCH_STEPS
 BUSY: set[int] = set()
 """The threads that each keep a core busy with a search of their own."""
 

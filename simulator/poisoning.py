@@ -166,8 +166,9 @@ def path_shifts(
     involved no draw."""
     kind, slot = memory.place[KIND], memory.place[SLOT]
     if steer > len(script.corruptible):
-        _by_prices(script, memory, path, length, shifts)
-    elif steer:
+        priced_shifts(script, memory, path, length, shifts)
+        return True
+    if steer:
         for step in range(length):
             shifts[step] = math.copysign(script.delta, steer) * (path[step] == abs(steer) - 1)
     elif kind == TABLE:
@@ -208,7 +209,9 @@ def _draws_list(script: Script, slot: int) -> bool:
 
 
 @inline
-def _by_prices(script: Script, memory: Memory, path: Indices, length: int, shifts: Floats) -> None:
+def priced_shifts(
+    script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
+) -> None:
     dearest, top = 0, 0.0
     for step in range(length):
         shifts[step] = price_of(memory.shadow.forecast, memory.place[BLOCK], plain(path[step]))
@@ -217,7 +220,8 @@ def _by_prices(script: Script, memory: Memory, path: Indices, length: int, shift
         top = max(top, worth)
     for step in range(length):
         pays = (script.per_step | (step == dearest)) & (shifts[step] != 0.0)
-        shifts[step] = where(pays, math.copysign(script.delta, shifts[step]), 0.0)
+        wanted = where(pays, math.copysign(script.delta, shifts[step]), 0.0)
+        shifts[step] = _within_episode(script, memory, plain(path[step]), wanted)
 
 
 @inline

@@ -154,7 +154,7 @@ def run_trials(
     times = np.union1d(asked, problem.judged)
     job = _Job(plan, problem, numbers, times, stream_key(seed, stream), tables_only, policies)
     setup = setup_of(plan, problem, times, job.key)
-    steps = trial_cost(problem, 1 if tables_only else len(times)) * (4 if plan.feedback else 1)
+    steps = trial_cost(problem, 1 if tables_only else len(times)) * (2 if plan.feedback else 1)
     steps += _PYTHON_STEP * steps_per_trial(problem) * (guests.plain and bool(guests.attack))
     size = batch_size(steps / (_PYTHON_BATCH if guests.plain else 1), count)
     items, known = range(0, count, size), dict[bytes, float]()
