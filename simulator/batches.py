@@ -24,8 +24,8 @@ _SECONDS_HERE: dict[Hashable, float] = defaultdict(float)
 _POLL_SECONDS = 0.02
 _BATCH_STEPS = 6_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
-
-
+_THREAD_STEPS = 200_000
+"""About what it costs to hand a batch to a new thread."""
 _UNWATCHED_STEPS = 3 * _BATCH_STEPS
 BUSY: set[int] = set()
 """The threads that each keep a core busy with a search of their own."""
@@ -37,9 +37,11 @@ def cores() -> int:
 
 def batch_size(steps: float, count: int) -> int:
     """How many of `count` trials, of so many `steps` each, make a batch. Their number is even, so
-    that two cores end together."""
+    that two cores end together, unless all take less time than starting a thread."""
+    if count * steps <= _THREAD_STEPS:
+        return max(count, 1)
     most = max(1, min(int(_BATCH_STEPS / steps), 4096))
-    return math.ceil(count / (2 * math.ceil(count / (2 * most)))) if count else 1
+    return math.ceil(count / (2 * math.ceil(count / (2 * most))))
 
 
 def in_batches(
@@ -55,9 +57,9 @@ def in_batches(
     first item may go on until the whole time limit is overdue.
 
     The (1,) flag `halt` is set at the end, and tells the work still under way to give up. Where
-    no core is idle, batches that take at most a few `steps` need no thread to watch them.
+    there is one batch or no core is idle, batches that take at most a few `steps` need no thread to watch them.
     """
-    if steps <= _UNWATCHED_STEPS and (threads or cores() - len(BUSY) + 1) <= 1:
+    if steps <= _UNWATCHED_STEPS and min(len(items), threads or cores() - len(BUSY) + 1) <= 1:
         for done, item in enumerate(items):
             if (done or optional) and clock.expired():
                 return

@@ -5,6 +5,7 @@ how trials are shared among threads, and two attacks meet the same luck episode 
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _EPISODE = np.uint64(0xD1B54A32D192ED03)
 
 
+@lru_cache(maxsize=64)
 def stream_key(seed: int, *purpose: int) -> np.uint64:
     """The key of an independent stream, derived from the user's seed."""
     return np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0]

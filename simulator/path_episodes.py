@@ -25,7 +25,16 @@ from .exploration import (
     observed,
 )
 from .learning import Table, learn_on_top
-from .poisoning import begin, path_shifts, priced_shifts, steered_until, steering, watch, within_run
+from .poisoning import (
+    begin,
+    by_prices,
+    path_shifts,
+    priced_shifts,
+    steered_until,
+    steering,
+    watch,
+    within_run,
+)
 from .recall import key_of, row_of
 from .script import BLOCK
 from .teaching import Switch, asked, open_episode, replanned, replans, teach
@@ -176,7 +185,7 @@ def _shifts(
     """
     script, memory, recall = setup.script, work.memory, work.recall
     steer = steering(setup.graph, script, memory, episode, path, walk.length)
-    if steer > len(script.corruptible):  # Prices change too often to be worth recalling.
+    if by_prices(script, steer):  # They change too often to be worth recalling.
         begin(script, memory, walk.explores, allowed)
         priced_shifts(script, memory, path, walk.length, work.scores)
         return work.scores, steered_until(script, memory, steer) * (setup.open_chance >= 1.0)

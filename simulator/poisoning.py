@@ -150,6 +150,11 @@ def steering(
 
 
 @inline
+def by_prices(script: Script, steer: int) -> bool:
+    return steer > len(script.corruptible)
+
+
+@inline
 def steered_until(script: Script, memory: Memory, steer: int) -> int:
     """The episode of this block until which a path keeps its `steering`."""
     fences, block = script.controller.first_fence, memory.place[BLOCK]
@@ -165,7 +170,7 @@ def path_shifts(
     """Fill in the `shifts` of a whole episode on a DAG, within its budget. Return whether they
     involved no draw."""
     kind, slot = memory.place[KIND], memory.place[SLOT]
-    if steer > len(script.corruptible):
+    if by_prices(script, steer):
         priced_shifts(script, memory, path, length, shifts)
         return True
     if steer:
@@ -212,6 +217,7 @@ def _draws_list(script: Script, slot: int) -> bool:
 def priced_shifts(
     script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
 ) -> None:
+    """`path_shifts`, where prices steer."""
     dearest, top = 0, 0.0
     for step in range(length):
         shifts[step] = price_of(memory.shadow.forecast, memory.place[BLOCK], plain(path[step]))

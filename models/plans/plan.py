@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -115,12 +116,12 @@ class Plan:
         """Whether the attacker needs no sight of the rest of an episode."""
         return not (self.steers or any(isinstance(rule, PathRule) for rule in self.rules))
 
-    @property
+    @cached_property
     def ends(self) -> Ints:
         """(J,) the episode at which each block ends."""
         return np.cumsum([block.episodes for block in self.blocks], dtype=np.int64)
 
-    @property
+    @cached_property
     def rules(self) -> list[Rule]:
         """The distinct rules."""
         return list({id(r): r for b in self.blocks for r in (b.exploit, b.explore)}.values())
