@@ -57,7 +57,8 @@ def in_batches(
     first item may go on until the whole time limit is overdue.
 
     The (1,) flag `halt` is set at the end, and tells the work still under way to give up. Where
-    there is one batch or no core is idle, batches that take at most a few `steps` need no thread to watch them.
+    there is one batch or no idle core, batches of at most a few `steps` need no thread to watch
+    them.
     """
     if steps <= _UNWATCHED_STEPS and min(len(items), threads or cores() - len(BUSY) + 1) <= 1:
         for done, item in enumerate(items):

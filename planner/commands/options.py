@@ -53,7 +53,7 @@ class RadiusOptions(Options):
     max_delta: float | None = option(
         None,
         float,
-        "The end of the curve (default: twice the larger of --delta and breaks_at).",
+        "The end of the curve (default: about twice the larger of --delta and breaks_at).",
         above=0,
     )
     edges: int = option(

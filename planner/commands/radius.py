@@ -15,7 +15,7 @@ from ...simulator.trials import run_trials
 from ...solvers.bounds.worst_policy import most_damage
 from ..attack_plan import AttackPlan
 from ..defence.curve import CurvePoint, curve_attack, curve_deltas, damage_curve
-from ..defence.mean_field_radius import AGREEMENT, enclose_radius, unbreakable
+from ..defence.mean_field_radius import AGREEMENT, close_in, first_break, unbreakable
 from ..defence.protection import Protection, protections
 from ..defence.proved_radius import ProvedRadius
 from ..defence.real_break import RealBreak, real_break
@@ -106,16 +106,17 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         status, safe = "unbreakable", ProvedRadius(math.inf, "nothing to corrupt or to lose")
         breaks_at, certified = math.inf, certify(request.part(0.4))
     else:
-        (breaker, safe), certified = in_lanes(request.part(0.45), [enclose_radius, certify])
+        (breaker, safe), certified = in_lanes(request.part(0.3), [first_break, certify])
         plan, breaks_at = breaker.best and breaker.best.plan, breaker.delta
     reach = max(problem.scenario.delta, breaks_at if breaks_at < math.inf else 0.0) or problem.unit
     deltas = curve_deltas(own.points, own.max_delta or 2 * reach)
-    jobs = [
+    jobs = [  # The longest begin first, so that the lanes end together.
         partial(_real, failing, idle.plan, plan, breaks_at),
-        *(partial(curve_attack, d) for d in deltas),
+        partial(close_in, breaker) if breaker and not safe else lambda _: safe,
+        *(partial(curve_attack, d) for d in reversed(deltas)),
     ]
-    real, *attacks = in_lanes(request.part(0.7 if own.edges else 1.0), jobs)
-    curve, protection = damage_curve(problem, zip(deltas, attacks, strict=True), breaker), []
+    real, safe, *attacks = in_lanes(request.part(0.75 if own.edges else 1.0), jobs)
+    curve, protection = damage_curve(problem, zip(deltas, attacks[::-1], strict=True), breaker), []
     if breaker:
         curve = [replace(p, bound=0.0) if p.delta <= safe.delta else p for p in curve]
         protection = protections(request, own.edges, breaker, safe, certified)

@@ -12,6 +12,7 @@ from functools import cache, partial
 import numpy as np
 import scipy
 
+from ...models.clock import Clock
 from ...models.meanfield.grid import Behaviour, Grid, Leads, make_grid
 from ...models.meanfield.replay import replay
 from ...models.plans.plan import Phase, Plan
@@ -34,8 +35,10 @@ _SCREENED = 12
 _CONFIRMED = 4
 _SOFTNESS = 0.003
 """Only the smallest lead matters here."""
-_EXCESSES = (2e-4, 4e-3, 0.02, 0.08, 0.3)
-"""How far above a root to try a replay. Q-learning's LP and measured rates are not exact."""
+_ATTEMPTS = 6
+"""The replays that are tried above a root. Q-learning's LP and measured rates are not exact."""
+_FIRST_EXCESS, _FIRST_RISE, _STEEPEST_RISE = 2e-4, 4e-3, 0.2
+"""How far above the root the first of them lies, and how far above each other the next ones."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,8 @@ class BreakSearch:
         self._request = replace(request, goal=TIE, backend=request.backend.for_series())
         self._problem = request.problem
         self.best: Break | None = None
+        self._failures: dict[BreakSchedule, list[tuple[float, float]]] = {}
+        """For each schedule that has been attempted: each δ that failed, and its margin."""
         self._routes = near_routes(request.problem)
         self.scale = self._routes[0][0] if self._routes else request.problem.unit
         """A first guess at the radius."""
@@ -106,6 +111,10 @@ class BreakSearch:
     @property
     def delta(self) -> float:
         return self.best.delta if self.best else math.inf
+
+    def go_on(self, clock: Clock) -> None:
+        """Search from now on within the time of this `clock`."""
+        self._request = self._request.on(clock)
 
     def try_near_routes(self) -> None:
         """Q-learning lags, so a route can win it sooner than the box would let it."""
@@ -128,10 +137,8 @@ class BreakSearch:
                 continue
             roots += filter(None, (self._root(s, ceiling) for s in self._schedules(route)))
         for root, schedule in sorted(roots, key=lambda pair: pair[0])[:_CONFIRMED]:
-            for excess in _EXCESSES:
-                delta = root * (1 + excess)
-                if delta >= self.delta * (1 - PRECISION) or self._attempt(schedule, delta):
-                    break
+            if schedule not in self._failures:
+                self._confirm(schedule, root * (1 + _FIRST_EXCESS))
 
     def adopt(self, plan: Plan) -> None:
         """Take in a plan that is known to break the victim, and try its schedule on less."""
@@ -148,8 +155,25 @@ class BreakSearch:
         for _ in range(12):
             if self.best is None or step < PRECISION:
                 return
-            if not self._attempt(self.best.schedule, self.delta * (1 - step)):
+            schedule, delta = self.best.schedule, self.delta * (1 - step)
+            failed = max((at for at, _ in self._failures.get(schedule, ())), default=0.0)
+            hopeless = delta * (1 - PRECISION / 2) <= failed < self.delta
+            if hopeless or not self._attempt(schedule, delta):
                 step /= 2
+
+    def _confirm(self, schedule: BreakSchedule, delta: float) -> None:
+        """Raise δ until the schedule breaks the victim: to where the last two margins point, or
+        else by ever longer steps."""
+        failures, blind_rise = self._failures.setdefault(schedule, []), _FIRST_RISE
+        for _ in range(_ATTEMPTS):
+            if delta >= self.delta * (1 - PRECISION) or self._attempt(schedule, delta):
+                return
+            (lower, before), (_, margin) = failures[-2:][0], failures[-1]
+            if before < margin < 0:
+                rise = (1 - lower / delta) * margin / (before - margin) + PRECISION
+            else:
+                rise, blind_rise = blind_rise, 4 * blind_rise
+            delta *= 1 + min(rise, _STEEPEST_RISE)
 
     def _schedules(self, route: Route) -> list[BreakSchedule]:
         episodes = self._problem.scenario.episodes
@@ -200,19 +224,19 @@ class BreakSearch:
 
     def _attempt(self, schedule: BreakSchedule, delta: float) -> bool:
         """Look for a plan at this δ, and keep it if its replay ends off the optimum."""
-        request = with_delta(self._request, delta)
+        request, margins = with_delta(self._request, delta), list[float]()
         if request.clock.expired():
-            return False
-        if schedule.behaviour is None and self._problem.scenario.episodes:
-            found = certify(request, schedule.phases)
+            found = None
+        elif schedule.behaviour is None and self._problem.scenario.episodes:
+            found = certify(request, schedule.phases, margins=margins)
         else:
             found = self._fit(schedule, delta)
-        if found is None:
-            return False
-        run = planned_run(found.plan)
-        if broken := self._problem.damage(run.route) > 0:
+        run = found and planned_run(found.plan)
+        if found and run and self._problem.damage(run.route) > 0:
             self.best = Break(replace(found.plan, target=run.route, phases=run.phases), schedule)
-        return broken
+            return True
+        self._failures.setdefault(schedule, []).append((delta, margins[-1] if margins else 0.0))
+        return False
 
 
 def _crossing(fit: Callable[[float], Fit | None], ceiling: float, scale: float) -> float | None:

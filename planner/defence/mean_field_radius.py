@@ -14,18 +14,23 @@ AGREEMENT = 0.01
 """The relative gap within which the two count as one."""
 
 
-def enclose_radius(request: Request) -> tuple[BreakSearch, ProvedRadius]:
-    """Lower the break by simple schedules, then by the planner's search, and raise the proof."""
+def first_break(request: Request) -> tuple[BreakSearch, ProvedRadius | None]:
+    """The least break by simple schedules, and its proof where an exact program applies."""
     request.clock.say("Searching for the least delta that breaks the victim")
     breaker = BreakSearch(request.part(0.75))
     breaker.try_near_routes()
-    if safe := exact_radius(request, breaker):
-        return breaker, safe
-    breaker.polish()
+    if not (safe := exact_radius(request, breaker)):
+        breaker.polish()
+    return breaker, safe
+
+
+def close_in(breaker: BreakSearch, request: Request) -> ProvedRadius:
+    """Lower the break by the planner's search, and raise the proof."""
+    breaker.go_on(request.clock.part(0.75))
     _search_below(replace(request.part(0.5), goal=TIE, effort=sizes.BRIEF_EFFORT), breaker)
     request.clock.say("Bounding the mean-field radius")
     steps = 6 if request.problem.scenario.episodes else 12
-    return breaker, proved_radius(request, ProvedRadius(), breaker.delta, breaker.scale, steps)
+    return proved_radius(request, ProvedRadius(), breaker.delta, breaker.scale, steps)
 
 
 def _search_below(request: Request, breaker: BreakSearch) -> None:

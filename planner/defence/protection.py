@@ -48,24 +48,32 @@ def protections(
     edges = np.argsort(-use, kind="stable")[:count]
     edges = edges[use[edges] > 1e-6 * use.max()].tolist()
 
-    def protect(edge: int, own: Request) -> Protection | None:
+    names = [edge_name(problem.environment, edge) for edge in edges]
+    victims = [problem.changed(protect=(*problem.scenario.protect, _as_option(n))) for n in names]
+
+    def planned(place: int, own: Request) -> tuple[float, float] | None:
+        if unbreakable(own := replace(own, problem=victims[place])):
+            return math.inf, math.inf
         if own.clock.expired():
             return None
-        name = edge_name(problem.environment, edge)
-        own.clock.say(f"Protecting edge {edges.index(edge) + 1} of {len(edges)}")
-        own = replace(
-            own, problem=problem.changed(protect=(*problem.scenario.protect, _as_option(name)))
-        )
-        if unbreakable(own):
-            return Protection(*name, _as_option(name), math.inf, math.inf, math.inf)
+        own.clock.say(f"Protecting edge {place + 1} of {len(edges)}")
         radii = _again(own, plan.target, safe)
-        if not (math.isfinite(radii[1]) or own.clock.remaining > 0):
-            return None
-        return Protection(
-            *name, _as_option(name), certified_radius(own, _GAIN * certified, certified), *radii
-        )
+        return radii if math.isfinite(radii[1]) or own.clock.remaining > 0 else None
 
-    found = filter(None, in_lanes(request, [partial(protect, edge) for edge in edges]))
+    def real(place: int, own: Request) -> float:
+        if unbreakable(own := replace(own, problem=victims[place])):
+            return math.inf
+        return certified_radius(own, _GAIN * certified, certified)
+
+    # One kind of job mostly needs the interpreter and the other does not, so they take turns.
+    done = in_lanes(
+        request, [partial(job, k) for k in range(len(edges)) for job in (planned, real)]
+    )
+    found = [
+        Protection(*name, _as_option(name), safe_below, *radii)
+        for name, radii, safe_below in zip(names, done[::2], done[1::2], strict=True)
+        if radii
+    ]
     return sorted(found, key=lambda row: (-float(f"{row.breaks_at:.4g}"), -row.planned_safe_below))
 
 

@@ -25,6 +25,9 @@ from ..request import Request
 
 _LEVEL_SPENDING = 2.0
 """Plans whose spending is within about this factor count as equally thrifty."""
+_MENDABLE, _AGREEING = 0.01, 1e-4
+"""In units of B: the shortfall that a refit may still make up, and a difference between the LP's
+leads and the replay's that needs none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,31 +150,38 @@ def certify(
     cushion: float = 0.0,
     firm: bool = False,
     cuts: Iterable[int] = (),
+    margins: list[float] | None = None,
 ) -> Candidate | None:
-    """Fit a schedule by its LP, and refit until the replay agrees, or give up.
+    """Fit a schedule by its LP, and refit until the replay agrees, or give up. The fits' margins
+    are added to the empty list `margins`.
 
     A refit splits the blocks in which a wrong route leads or, if there is none, corrects each lead
     by the difference that the replay showed.
     """
     problem, cuts, error, backend = request.problem, set(cuts), None, request.backend.for_series()
+    margins, q = [] if margins is None else margins, np.inf
     grid = make_grid(
         problem, phases, request.margin, fine=True, firm=firm, cuts=cuts, expected=expected
     )
     for _ in range(4 if request.by_lp or not outgrows_lp(grid) else 1):
-        fit = fit_grid(grid, backend, cushion, error, by_lp=request.by_lp)
-        if fit is None or fit.margin < min(
-            request.margin / 2, request.margin - 0.01 * problem.unit
-        ):
+        if (fit := fit_grid(grid, backend, cushion, error, by_lp=request.by_lp)) is None:
+            return None
+        margins.append(fit.margin)
+        if fit.margin < min(request.margin / 2, request.margin - _MENDABLE * problem.unit):
             return None
         run = replay(fit.plan)
         if found := _judge(request, fit, run):
             return found
-        kept = replay(fit.plan, behaviour=grid.kept_traffic)
-        missed = grid.leads.gaps(kept.q_at(grid.ends)) - fit.gaps
+        # Each correction is smaller than the one before it.
+        if error is not None and request.margin - fit.margin > abs(fit.margin - margins[-2]):
+            return None
+        before, q = q, replay(fit.plan, behaviour=grid.kept_traffic).q_at(grid.ends)
+        missed = grid.leads.gaps(q) - fit.gaps
         switches = problem.scenario.warm + np.cumsum([phase.episodes for phase in run.phases])
         strays = {*_strays(grid, run)[:8].tolist(), *switches[: len(phases)].tolist()}
         strays -= set(grid.ends.tolist())
-        if np.abs(missed).max(initial=0) > 1e-4 * problem.unit:
+        stuck = error is not None and np.abs(q - before).max() < _AGREEING * problem.unit / 100
+        if np.abs(missed).max(initial=0) > _AGREEING * problem.unit and not stuck:
             error = missed if error is None else error + missed
         elif strays:
             cuts, error = cuts | strays, None

@@ -29,6 +29,10 @@ def retimed(
         fit = fit_grid(grid, request.backend, by_lp=request.by_lp)
         return fit.margin if fit else -math.inf
 
+    @cache
+    def certified(phases: tuple[Phase, ...], expected: Expected) -> Candidate | None:
+        return certify(request, phases, expected, request.cushion, firm=True)
+
     start = max(starts, key=lambda start: margin(*start), default=None)
     if start is None or margin(*start) < request.margin - hope * problem.unit:
         return None
@@ -36,8 +40,6 @@ def retimed(
     for factor in _FACTORS:
         options = [phases, *stretched(phases, factor, problem.scenario.episodes)]
         phases = max(options, key=lambda option: margin(option, expected))
-        if margin(phases, expected) >= request.margin and (
-            found := certify(request, phases, expected, request.cushion, firm=True)
-        ):
+        if margin(phases, expected) >= request.margin and (found := certified(phases, expected)):
             return found
     return None
