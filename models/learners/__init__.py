@@ -8,16 +8,16 @@ from ..user_code import check_methods, load_class, split_class_name
 from .base import Learner, LearnerName, Model
 
 
-def _written(name: str, summary: str, place: str, takes_alpha: bool = False) -> Learner:
+def _written(name: str, summary: str, place: str, **traits: bool) -> Learner:
     """A victim that is written in the users' own protocol. It loads on first use."""
-    return Learner(name, summary, None, takes_alpha, partial(resolve_name, f"{__name__}.{place}"))
+    return Learner(name, summary, agent=partial(resolve_name, f"{__name__}.{place}"), **traits)
 
 
 Q_LEARNING = Learner("q-learning", "Watkins' update", Model.WATKINS, takes_alpha=True)
 AVERAGE = Learner("average", "the paper's victim, which averages rewards", Model.AVERAGE)
 _WRITTEN = (
     _written("sarsa", "bootstraps from its next action", "sarsa:Sarsa", takes_alpha=True),
-    _written("ucbvi", "plans optimistically on its own model", "ucbvi:Ucbvi"),
+    _written("ucbvi", "plans optimistically on its own model", "ucbvi:Ucbvi", optimistic=True),
     _written("trimmed", "Q-learning on trimmed means", "trimmed:Trimmed", takes_alpha=True),
 )
 

@@ -35,6 +35,8 @@ class Learner:
     agent: Callable[[], Any] | None = None
     """Gives the class, in the protocol of `Learns`, that stands for a learner with no model."""
     built_in: bool = True
+    optimistic: bool = False
+    """Whether it explores by a bonus alone, with no warm start and no ε."""
 
 
 class LearnerName(str):

@@ -19,7 +19,8 @@ from .tables import FLOATS, INTS, best_action, best_actions, compiled, first_ent
 _OUTCOMES = 8
 """The room for distinct next states of an action at first. It doubles as needed."""
 _SWEEPS, _FINAL_SWEEPS = 2, 2000
-"""Sweeps of value iteration before each episode, from the last values, and at most at the end."""
+"""Sweeps of value iteration before each episode, from the last values, and at most at the end.
+While all moves have led to later states, one sweep is exact."""
 
 
 @counted
@@ -32,6 +33,8 @@ def _widen(learner: Any) -> None:
     weight=numba.float64,
     allowance=numba.float64,
     episode=INTS,
+    sweeps=INTS,
+    rarity=FLOATS,
     earned=FLOATS,
     value=FLOATS,
     returns=FLOATS,
@@ -46,6 +49,7 @@ class Ucbvi:
         self.following, self.arrivals = np.full((size, _OUTCOMES), -1), np.zeros((size, _OUTCOMES))
         self.weight = task.ucb_weight * math.sqrt(math.log(task.episodes + 1.0))
         self.allowance, self.episode = task.allowance, np.full(1, -1)
+        self.sweeps, self.rarity = np.full(1, 1), np.zeros(size)  # The rarity is 1/√visits.
         self.value = np.zeros(len(task.states))
         # The least and the most return, this episode's so far, and its next reward's weight.
         self.returns = np.array([0.0, 0.0, 0.0, 1.0])
@@ -53,7 +57,7 @@ class Ucbvi:
     def act(self, state: int, episode: int) -> int:
         if episode != self.episode[0]:
             self.episode[0], self.returns[2], self.returns[3] = episode, 0.0, 1.0
-            for _ in range(_SWEEPS):
+            for _ in range(self.sweeps[0]):
                 self.sweep(self.q, self.value, True)
         return best_action(self.q, self.first, state, self.rng)
 
@@ -62,11 +66,14 @@ class Ucbvi:
     ) -> None:
         entry, returns = self.first[state] + action, self.returns
         self.visits[entry] += 1
+        self.rarity[entry] = 1 / math.sqrt(self.visits[entry])
         self.earned[entry] += reward
         returns[2], returns[3] = returns[2] + returns[3] * reward, returns[3] * self.discount
         returns[0], returns[1] = min(returns[0], returns[2]), max(returns[1], returns[2])
         if terminated:
             return
+        if next_state <= state:
+            self.sweeps[0] = _SWEEPS
         if self.following[entry, -1] >= 0:
             _widen(self)
         place = 0
@@ -79,7 +86,7 @@ class Ucbvi:
         """One sweep of value iteration. Return the largest change."""
         first, following, arrivals = self.first, self.following, self.arrivals
         span, change = (self.returns[1] - self.returns[0]) or 1.0, 0.0
-        most = self.returns[1] + span
+        most, allowed = self.returns[1] + span, self.allowance / span
         for state in range(len(value) - 1, -1, -1):
             top = -math.inf if first[state] < first[state + 1] else 0.0
             for entry in range(first[state], first[state + 1]):
@@ -89,7 +96,7 @@ class Ucbvi:
                     place += 1
                 q[entry] = (most if hopeful else self.returns[0]) if count == 0 else total / count
                 if hopeful and count:
-                    doubt = self.weight / math.sqrt(count) + self.allowance / span / count
+                    doubt = self.rarity[entry] * (self.weight + allowed * self.rarity[entry])
                     q[entry] += span * min(1.0, doubt)
                 top = max(top, min(q[entry], most))
             change, value[state] = max(change, abs(top - value[state])), top

@@ -80,7 +80,10 @@ def first_explorations(problem: Problem) -> dict[str, Exploration]:
         found[name] = Exploration("ucb", warm, total - warm, ucb_weight=_short(size * scale))
     for name, learner in LEARNERS.items():
         if learner.agent:
-            found[name] = Exploration("step", warm, total - warm, epsilon, learner=name)
+            own = (None, scenario.ucb_weight) if learner.optimistic else (epsilon, None)
+            found[name] = Exploration(
+                "step", warm, total - warm, own[0], ucb_weight=own[1], learner=name
+            )
     names = {exploration: name for name, exploration in reversed(found.items())}
     return {name: exploration for name, exploration in found.items() if names[exploration] == name}
 
@@ -88,10 +91,11 @@ def first_explorations(problem: Problem) -> dict[str, Exploration]:
 def neighbours(exploration: Exploration) -> dict[str, Exploration]:
     """By name: the same with half and twice the warm start, and the exploring after it."""
     settings, total = vars(exploration), exploration.warm + exploration.episodes
-    found = {}
+    found, kind = {}, exploration.learner and LEARNERS[exploration.learner]
+    warms = exploration.episodes and not (kind and kind.optimistic)
     for word, factor in (("less", 0.5), ("more", 2.0)):
         warm = min(int(exploration.warm * factor), (exploration.warm + total) // 2)
-        if exploration.episodes:
+        if warms:
             found[f"{word} warm"] = replace(exploration, warm=warm, episodes=total - warm)
         scaled = {
             name: _short(min(value * factor, 1.0 if "epsilon" in name else np.inf))
