@@ -30,6 +30,9 @@ STEP: Any = None
 POLICY_OF: Any = None
 """In each copy of the functions below: the class, and the functions that call its methods."""
 
+_BUILDERS: dict[tuple[Any, type], Any] = {}
+"""Each class's compiled `_build`. Working out a task's type anew would add a third to a trial."""
+
 
 class Compiled:
     """Builds and serves one instance."""
@@ -38,7 +41,9 @@ class Compiled:
         build, self._function = _bridge(cls, isinstance(task, AttackTask))
         self._held = np.zeros(_HEADER + len(degrees), dtype=np.int64)
         self._held[_STATES], self._address = len(degrees), self._held.ctypes.data
-        build(task, self._address)
+        if (key := (cls, type(task))) not in _BUILDERS:
+            _BUILDERS[key] = build.compile((numba.typeof(task), numba.int64))
+        _BUILDERS[key](task, self._address)
         self.link = np.array([self._function.address, self._address])
 
     def close(self) -> None:

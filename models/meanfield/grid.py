@@ -1,8 +1,11 @@
 """Cut a schedule into blocks, and state which edges must lead at the end of each."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +14,7 @@ from ..environment import Environment
 from ..plans.plan import Phase
 from ..problem import Problem
 from ..types import Floats, Ints, Route
-from .traffic import Traffic, mean_visits, traffic
+from .traffic import KEPT_EDGES, Traffic, mean_visits, traffic
 
 SLIVER = 2e-6
 """The lead, in units of B, that settles a switch: just above the solvers' tolerance."""
@@ -120,52 +123,91 @@ def make_grid(
     late the last switch. `cuts` are further block ends, and `expected(episode)` is the
     policy that the victim should hold by then away from the routes (by default the optimal one).
     """
-    scenario, environment = problem.scenario, problem.environment
-    bounds = scenario.warm + np.cumsum([0, *(phase.episodes for phase in phases)])
-    blind = blind_episodes(problem)
-    points = {*_warm_cuts(problem, fine), *cuts, *bounds.tolist()}
-    if drop := ends_by_drop(phases):
+    scenario, environment, phases = problem.scenario, problem.environment, tuple(phases)
+    points, begin = {*_warm_cuts(problem, fine), *cuts, scenario.warm}, scenario.warm
+    for phase in phases:
+        points.update([begin + cut for cut in _phase_cuts(problem, phase.episodes, fine)])
+        points.add(begin := begin + phase.episodes)
+    if ends_by_drop(phases):
         points.add(scenario.length - 1)
-    for begin, phase in zip(bounds.tolist(), phases, strict=False):
-        points.update(begin + cut for cut in _phase_cuts(problem, phase.episodes, fine))
-    ends = np.array(sorted(point for point in points if 0 < point <= scenario.length))
-    during = np.where(ends <= blind, -1, np.searchsorted(bounds, ends) - 1)
-    after = np.minimum(np.searchsorted(bounds, ends, side="right") - 1, len(phases) - 1)
-
-    follow, streams, rows, known = [], [], [], {}
-    reach, begin, marks = window(problem), 0, bounds.tolist()
-    spans = [(i, phase.route, marks[i], marks[i + 1]) for i, phase in enumerate(phases)]
-    for end, k, now in zip(ends.tolist(), during.tolist(), after.tolist(), strict=True):
-        policy = base = problem.optimum.policy if expected is None else expected(end)
-        if end >= blind:
-            away = (
-                (route, max(first - end, end - last) / reach)
-                for i, route, first, last in spans
-                if i != now
-            )
-            near = sorted((pair for pair in away if pair[1] < 1), key=lambda pair: -pair[1])
-            if end == scenario.length and (firm or drop):
-                near = [(route, 1.0 if firm or w else _SLIGHT) for route, w in near]
-            elif drop and end == scenario.length - 1:
-                near = [(route, _SLIGHT if route == phases[-1].route else w) for route, w in near]
-            leaders, block_rows = _block_leads(environment, phases[now].route, tuple(near))
-            rows.append(block_rows)
-            policy = np.where(leaders < 0, base, leaders)
-        follow.append(policy)
+    ends = tuple(sorted(point for point in points if 0 < point <= scenario.length))
+    lay_out = _kept_layout if environment.n_edges <= KEPT_EDGES else _layout
+    layout = lay_out(
+        environment, phases, ends, scenario.warm, blind_episodes(problem), window(problem), firm
+    )
+    bases = [problem.optimum.policy if expected is None else expected(end) for end in ends]
+    streams, known, annealed = [], {}, bool(scenario.epsilon_slope)
+    for (begin, end), k, base in zip(
+        pairwise((0, *ends)), layout.phase.tolist(), bases, strict=True
+    ):
         if behaviour is not None:
             streams.append(behaviour(begin, end))
-        else:
-            epsilon = scenario.mean_epsilon(begin, end)
-            key = (k, epsilon, expected and scenario.explore != "path" and base.tobytes())
-            if key not in known:
-                greedy = environment.with_route(base, phases[k].route) if k >= 0 else None
-                known[key] = traffic(problem, greedy, epsilon)
-            streams.append(known[key])
-        begin = end
-    leads = _placed(rows, len(ends), floor, problem.unit)
+            continue
+        epsilon = scenario.mean_epsilon(begin, end) if annealed else scenario.epsilon
+        key = (k, epsilon, expected and scenario.explore != "path" and base.tobytes())
+        if key not in known:
+            greedy = environment.with_route(base, phases[k].route) if k >= 0 else None
+            known[key] = traffic(problem, greedy, epsilon)
+        streams.append(known[key])
+    follow = np.where(layout.leaders < 0, bases if expected else bases[0], layout.leaders)
+    leads = layout.leads
+    leads = leads._replace(offset=layout.floored * floor + leads.offset * problem.unit)
     return Grid(
-        problem, tuple(phases), ends, during, np.array(follow), tuple(streams), leads, behaviour
+        problem, phases, layout.ends, layout.phase, follow, tuple(streams), leads, behaviour
     )
+
+
+class _Layout(NamedTuple):
+    """What a grid has under any δ, ε and floor. (J, S) `leaders` is -1 away from the routes. The
+    offsets of the `leads` are in units of B, and each gets the share `floored` of the floor."""
+
+    ends: Ints
+    phase: Ints
+    leaders: Ints
+    leads: Leads
+    floored: Floats
+
+
+def _layout(
+    environment: Environment,
+    phases: tuple[Phase, ...],
+    ends: tuple[int, ...],
+    warm: int,
+    blind: int,
+    reach: int,
+    firm: bool,
+) -> _Layout:
+    marks = [*accumulate((phase.episodes for phase in phases), initial=warm)]
+    spans = [(i, phase.route, marks[i], marks[i + 1]) for i, phase in enumerate(phases)]
+    drop, blocks = ends_by_drop(phases), len(ends)
+    leaders, rows = np.full((blocks, environment.n_states), -1), []
+    for j in range(bisect_left(ends, blind), blocks):
+        end, now = ends[j], min(bisect_right(marks, ends[j]), len(phases)) - 1
+        near = [
+            (route, away)
+            for i, route, first, last in spans
+            if i != now and (away := max(first - end, end - last) / reach) < 1
+        ]
+        near.sort(key=itemgetter(1), reverse=True)
+        if end == ends[-1] and (firm or drop):
+            near = [(route, 1.0 if firm or w else _SLIGHT) for route, w in near]
+        elif drop and end == ends[-1] - 1:
+            near = [(route, _SLIGHT if route == phases[-1].route else w) for route, w in near]
+        leaders[j], own = _block_leads(environment, phases[now].route, tuple(near))
+        rows.append(own)
+    block = np.repeat(np.arange(blocks - len(rows), blocks), [len(own) for own in rows])
+    leader, rival, weight, sign = np.concatenate(rows).T.copy()
+    slivers = (weight == 0) * (2 * sign - 1) * SLIVER
+    return _Layout(
+        np.array(ends),
+        np.array([-1 if end <= blind else bisect_left(marks, end) - 1 for end in ends]),
+        leaders,
+        Leads(block, leader.astype(np.int64), rival.astype(np.int64), weight, slivers),
+        (1 - weight) * (block == blocks - 1),
+    )
+
+
+_kept_layout = lru_cache(maxsize=1024)(_layout)
 
 
 @lru_cache(maxsize=16)
@@ -234,13 +276,3 @@ def _block_leads(
     rows += [(rival, leader, 0.0, -1.0) for leader, rival, weight, _ in rows if weight == 0]
     policy = environment.with_route(np.full(environment.n_states, -1), tuple(leaders.values()))
     return policy, np.array(rows, dtype=float).reshape(-1, 4)
-
-
-def _placed(rows: list[Floats], blocks: int, floor: float, unit: float) -> Leads:
-    """The leads of the last of so many `blocks`, from the rows of each."""
-    block = np.repeat(np.arange(blocks - len(rows), blocks), [len(own) for own in rows])
-    leader, rival, weight, sign = np.concatenate(rows).T.copy()
-    offset = (1 - weight) * floor * (block == blocks - 1) + (weight == 0) * (
-        2 * sign - 1
-    ) * SLIVER * unit
-    return Leads(block, leader.astype(np.int64), rival.astype(np.int64), weight, offset)

@@ -11,8 +11,9 @@ from ..paths import Paths
 from ..problem import Problem
 from ..types import Floats, Ints, Route
 
-_KEPT_EDGES = 500
-"""A search meets the same few policies again and again. Up to this size their traffic is kept."""
+KEPT_EDGES = 500
+"""A search meets the same few policies and schedules again and again. Up to this size, what follows
+from them is kept."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ def traffic(problem: Problem, policy: Ints | None, epsilon: float) -> Traffic:
     paths = problem.paths if problem.scenario.explore == "path" else None
     if policy is None or (paths and paths.count == 1):
         return (_uniform(environment, paths),)
-    find = _kept_traffic if environment.n_edges <= _KEPT_EDGES else _greedy_traffic
+    find = _kept_traffic if environment.n_edges <= KEPT_EDGES else _greedy_traffic
     return find(environment, paths, policy.astype(np.int64).tobytes(), epsilon)
 
 

@@ -1,8 +1,10 @@
 """Plans for a learner with no model: plan for the Q-learners that come nearest, and race those
 plans on the learner itself. The match in step size matters most, so it is found by that race."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -47,11 +49,8 @@ def adapt(request: Request, findings: Findings, search: Search) -> None:
         asked = replace(asked, effort=effort * request.effort).aiming(
             min_success=0.0, cheapest=False
         )
-        pool = [c for c in search(asked).candidates[1:] if admissible(asked, c)]
-        for _ in range(_KEPT):
-            if best := choose(asked, pool, 2):
-                pool.remove(best)
-                origin[carried_over(replace(best, source="adapted"), problem)] = settings
+        for best in _best_plans(asked, search):
+            origin[carried_over(replace(best, source="adapted"), problem)] = settings
 
     first: list[dict[str, Any]] = [
         {"alpha": alpha} for alpha in dict.fromkeys([problem.scenario.alpha or 0.0, *_STEP_SIZES])
@@ -72,6 +71,24 @@ def adapt(request: Request, findings: Findings, search: Search) -> None:
         for factor in (0.5, 2.0) if best["alpha"] else ():
             offer({"alpha": min(factor * best["alpha"], 1.0)}, 2 * _FIRST_EFFORT, 0.4)
         findings.add(*origin)
+
+
+def _best_plans(request: Request, search: Search) -> list[Candidate]:
+    """Learners that explore alike have the same stand-ins, so a whole search's result is kept."""
+    means = request.run, request.effort, request.method, request.backend.name
+    if kept := _shelf(request.problem, request.goal, means):
+        return kept
+    pool, found = [c for c in search(request).candidates[1:] if admissible(request, c)], []
+    while len(found) < _KEPT and (best := choose(request, pool, 2)):
+        pool.remove(best)
+        found.append(best)
+    kept[:] = () if request.clock.ran_out else found
+    return found
+
+
+@lru_cache(maxsize=4)
+def _shelf(*_: Hashable) -> list[Candidate]:
+    return []
 
 
 def _epsilon(request: Request) -> float:

@@ -86,13 +86,13 @@ def _alternate(request: Request, first: Grid) -> list[Candidate]:
     The last fits ask only for the final lead, which is all that a victim with given rates needs.
     """
     problem, found, rates = request.problem, [], None
-    grid = replace(first, problem=problem)
+    grid, backend = replace(first, problem=problem), request.backend.for_series()
     for round_ in range(_ROUNDS + 2):
         # The ascent stands in for the LP while the rates are still rough.
         rough = None if round_ in (_ROUNDS - 1, _ROUNDS + 1) else request.goal.slack.softness
         asked = _final_leads(grid) if round_ >= _ROUNDS else grid
         by_lp = request.by_lp and rough is None
-        fit = fit_grid(asked, request.backend, request.cushion, by_lp=by_lp, rough=rough)
+        fit = fit_grid(asked, backend, request.cushion, by_lp=by_lp, rough=rough)
         if fit is None:
             break
         candidate = replace(describe(fit.plan, "measured"), grid=fit.grid, by_lp=fit.by_lp)

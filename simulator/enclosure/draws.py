@@ -19,7 +19,7 @@ from .boxes import new_cases
 from .episodes import Threat, new_scratch
 from .training import enclose
 
-_BRIEFER = 4
+_BRIEFER = 16
 """Batches are this much shorter than the simulator's, since most searches stop early."""
 _ROUNDING = 1e-12
 """Relative to the largest value: more than the simulator's own room for a tie."""

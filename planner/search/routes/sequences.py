@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -130,7 +130,7 @@ class SequenceSearch:
             if not (bases := self._unvaried(1) or self._unvaried(2)):
                 return
             for base in bases:
-                for phases in self._neighbours(base):
+                for phases in takewhile(lambda _: self._work.left > 0, self._neighbours(base)):
                     self.score(phases)
                 if not clock.ran_out:
                     self._expanded.add(_order(base.grid.phases))
