@@ -19,8 +19,9 @@ from .boxes import new_cases
 from .episodes import Threat, new_scratch
 from .training import enclose
 
-_BRIEFER = 16
-"""Batches are this much shorter than the simulator's, since most searches stop early."""
+_BRIEFER, _GROWTH = 4, 2
+"""Most searches stop early, and after dear draws. So batches are four times shorter than the
+simulator's, and at most half as long as all before them."""
 _ROUNDING = 1e-12
 """Relative to the largest value: more than the simulator's own room for a tie."""
 _PLANNING = 1e-8
@@ -77,18 +78,18 @@ def greedy_sets(
     problem: Problem, draws: Ints, seed: int, stream: int, clock: Clock
 ) -> Generator[tuple[Flags, float], None, None]:
     """For each of `draws` in turn, until the time ends: its greedy edges, and its work."""
-    threat, size = (
-        threat_of(problem, seed, stream),
-        batch_size(_BRIEFER * draw_cost(problem), len(draws)),
-    )
+    threat, cuts = threat_of(problem, seed, stream), [0]
+    size = batch_size(_BRIEFER * draw_cost(problem), len(draws))
+    while cuts[-1] < len(draws):
+        cuts.append(cuts[-1] + min(size, 1 + cuts[-1] // _GROWTH))
 
-    def batch(begin: int) -> Enclosed:
-        return enclosed(problem, threat, draws[begin : begin + size])
+    def batch(place: int) -> Enclosed:
+        return enclosed(problem, threat, draws[cuts[place] : cuts[place + 1]])
 
     with closing(
         in_batches(
             batch,
-            range(0, len(draws), size),
+            range(len(cuts) - 1),
             worst_cost(problem, draw_cost(problem)) * size,
             threat.halt,
             clock,

@@ -34,10 +34,9 @@ from ..programs.budget_rows import (
     Network,
     Rules,
     by_mode,
-    for_all,
     mixed_chances,
     step_rule,
-    table_rule,
+    table_rules,
     tabulates,
 )
 from .adam import FLOW, LISTS, PATHS, STEPS, AscentState, AscentTask, climb
@@ -113,6 +112,8 @@ class Ascent:
         """The solution as rules. It suits the grid only if the lengths were left alone."""
         if self._lists:
             rules = self._lists.rules()
+        elif self._task.form == PATHS:
+            rules = table_rules(self._blocks(self._state.spending))
         else:
             vectors = self._state.portion if self._task.form == STEPS else self._state.spending
             rules = [self._rules(j, spending) for j, spending in enumerate(self._blocks(vectors))]
@@ -123,8 +124,6 @@ class Ascent:
 
     def _rules(self, block: int, spending: Floats) -> Rules:
         grid = self.grid
-        if self._task.form == PATHS:
-            return for_all(table_rule(spending))
         streams, rules = grid.traffic[block], []
         if self._task.form == STEPS:
             return by_mode(streams, [step_rule(share) for share in spending])

@@ -137,7 +137,7 @@ def _paths(problem: Problem, streams: Traffic) -> Piece:
     def decode(x: Floats) -> Rules:
         shifts = np.zeros(steps.shape)
         shifts[path, step] = (x[:n] - x[n:]) * (weight > 0)
-        return for_all(table_rule(shifts))
+        return table_rules(shifts[None])[0]
 
     shape = (problem.environment.n_edges, 2 * n)
     mass = _matrix(np.r_[weight, -weight], np.tile(edge, 2), columns, shape)
@@ -145,10 +145,11 @@ def _paths(problem: Problem, streams: Traffic) -> Piece:
     return Piece(mass, limit, np.ones(len(steps)), *_none(2 * n), decode)
 
 
-def table_rule(shifts: Floats) -> PathTable:
-    """(K, depth) `shifts`, rid of a solver's rounding."""
+def table_rules(shifts: Floats) -> list[Rules]:
+    """Those of J blocks with (J, K, depth) `shifts`, rid of a solver's rounding."""
     shifts = np.where(np.abs(shifts) < 1e-11, 0.0, shifts)
-    return PathTable(shifts / np.maximum(np.abs(shifts).sum(axis=1, keepdims=True), 1.0))
+    tables = shifts / np.maximum(np.abs(shifts).sum(axis=2, keepdims=True), 1.0)
+    return [for_all(PathTable(table)) for table in tables]
 
 
 def _steps(problem: Problem, streams: Traffic) -> Piece:
