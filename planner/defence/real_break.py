@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ...models import sizes
 from ...models.clock import OutOfTime
 from ...models.plans.plan import Plan, rescaled_plan
-from ...models.types import Flags, Ints
+from ...models.types import Flags, Ints, Route
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
 from ..evaluation.race import PlanEntry, race
@@ -22,6 +22,8 @@ from .least_break import with_delta
 
 _ROUNDS = 3
 """How often the attack is planned anew, for the δ that the last one needed."""
+_NEAR = 0.3
+"""Where δ has moved by less than this share since the last round, its target is kept."""
 _PRECISION = 0.01
 _ATTEMPTS = 8
 """How often a δ that falls short on all draws is raised, each time by twice as much."""
@@ -47,12 +49,13 @@ def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak 
     """
     request = replace(request, goal=Goal(simulated=True, counts_victims=True))
     trials = min(request.run.trials, _CHOOSING_TRIALS)
-    best, delta = None, guess
+    best, delta, planned_for = None, guess, guess
     with suppress(OutOfTime):
         for _ in range(_ROUNDS):
             asked = with_delta(request, delta)
+            settled = best and abs(math.log(delta / planned_for)) < _NEAR
             plans = [
-                *_plans(asked),
+                *_plans(asked, best.plan.target if best and settled else None),
                 *(rescaled_plan(p, delta) for p in (best and best.plan, known) if p),
             ]
             if not plans:
@@ -62,16 +65,16 @@ def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak 
             if found is None or (best and found.delta > 0.95 * best.delta):
                 best = best or found
                 break
-            best, delta = found, found.delta * 1.05
+            best, delta, planned_for = found, found.delta * 1.05, delta
         return best and _least(request, best.plan, request.run.trials, REPORTING, _PRECISION)
     return None
 
 
-def _plans(request: Request) -> list[Plan]:
+def _plans(request: Request, target: Route | None) -> list[Plan]:
     if not request.problem.environment.is_dag:
         found = find_plans(replace(request, effort=sizes.BRIEF_EFFORT))
         return [candidate.plan for candidate in found.candidates[1:]]
-    starts = first_plans(request)
+    starts = first_plans(request.aiming(target=target))
     return [*(start.plan for start in starts), *steered(request, starts)]
 
 
