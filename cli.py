@@ -62,7 +62,7 @@ TargetText = Annotated[
     str | None, typer.Option(help="The path to force, as s,a,t, or a policy, as s=action,...")
 ]
 Command = Callable[..., None]
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 """At Python's default, a tenth of a short command goes on sweeping what the imports made."""
 
 
