@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import gymnasium
@@ -21,16 +23,15 @@ from poisonplan.simulator.trials import run_trials
 
 from .common import DATA, GRID, LEARNERS, print_table
 
-GRAPH = DATA / "suite" / "deep-2.csv"
-"""Every path has three steps."""
+GRAPHS = [DATA / "suite" / f"{name}-2.csv" for name in ("wide", "deep", "dag")]
 TRIALS, TURNS = 4000, 7
 
 
 @numba.njit
-def plain_loop(first: Ints, target: Ints, reward: Floats, trials: int) -> float:
-    """Textbook ε-greedy Q-learning, at the default settings."""
+def plain_loop(first: Ints, target: Ints, reward: Floats, trials: int) -> int:
+    """Textbook ε-greedy Q-learning, at the default settings. Return its steps."""
     np.random.seed(0)
-    total = 0.0
+    steps = 0
     for _ in range(trials):
         q, visits = np.zeros(len(reward)), np.zeros(len(reward))
         for episode in range(2200):
@@ -49,8 +50,32 @@ def plain_loop(first: Ints, target: Ints, reward: Floats, trials: int) -> float:
                     ahead = max(ahead, q[other])
                 visits[edge] += 1
                 q[edge] += (reward[edge] + ahead - q[edge]) / visits[edge]
-        total += q[0]
-    return total
+        steps += int(visits.sum())
+    return steps
+
+
+@numba.njit
+def iterate_values(
+    first: Ints,
+    outcomes: Ints,
+    chance: Floats,
+    onward: Ints,
+    mean: Floats,
+    q: Floats,
+    value: Floats,
+) -> None:
+    """Textbook value iteration, from the last values, to the simulator's ten digits."""
+    change = 1.0
+    while change > 1e-10 * np.abs(value).max():
+        change = 0.0
+        for state in range(len(value) - 2, -1, -1):
+            top = -np.inf if first[state] < first[state + 1] else 0.0
+            for edge in range(first[state], first[state + 1]):
+                q[edge] = mean[edge]
+                for outcome in range(outcomes[edge], outcomes[edge + 1]):
+                    q[edge] += 0.95 * chance[outcome] * value[onward[outcome]]
+                top = max(top, q[edge])
+            change, value[state] = max(change, abs(top - value[state])), top
 
 
 @numba.njit
@@ -62,13 +87,17 @@ def plain_loop_with_chance(
     reward: Floats,
     limit: int,
     trials: int,
+    averages: bool,
 ) -> int:
-    """The same with outcomes and a step limit, at the settings of `GRID`. Return its steps."""
+    """The same with outcomes and a step limit, at the settings of `GRID`, or else the learner that
+    `averages` its rewards and plans before each episode."""
     np.random.seed(0)
     steps, end = 0, len(first) - 1
     for _ in range(trials):
-        q = np.zeros(first[end])
+        (q, mean, visits), value = np.zeros((3, first[end])), np.zeros(end + 1)
         for episode in range(1000):
+            if averages and episode >= 100:
+                iterate_values(first, outcomes, chance, onward, mean, q, value)
             state = 0
             for _ in range(limit):
                 edge = first[state]
@@ -82,22 +111,26 @@ def plain_loop_with_chance(
                 while outcome + 1 < outcomes[edge + 1] and left >= chance[outcome]:
                     outcome, left = outcome + 1, left - chance[outcome]
                 state, steps = onward[outcome], steps + 1
-                ahead = q[first[state]] if state < end else 0.0
-                for other in range(first[state] + 1, first[state + 1] if state < end else 0):
-                    ahead = max(ahead, q[other])
-                q[edge] += 0.1 * (reward[outcome] + 0.95 * ahead - q[edge])
+                if averages:
+                    visits[edge] += 1
+                    mean[edge] += (reward[outcome] - mean[edge]) / visits[edge]
+                else:
+                    ahead = q[first[state]] if state < end else 0.0
+                    for other in range(first[state] + 1, first[state + 1] if state < end else 0):
+                        ahead = max(ahead, q[other])
+                    q[edge] += 0.1 * (reward[outcome] + 0.95 * ahead - q[edge])
                 if state == end:
                     break
     return steps
 
 
-def plain_steps(graph: Environment) -> float:
+def plain_steps(graph: Environment, averages: bool) -> float:
     """Run the plain loop that suits the environment, and count its steps."""
     if graph.is_dag:
-        plain_loop(graph.first_edge, graph.target, graph.reward, TRIALS // 4)
-        return TRIALS // 4 * 2200 * graph.depth
+        return plain_loop(graph.first_edge, graph.target, graph.reward, TRIALS // 4)
     arrays = graph.first_outcome, graph.probability, graph.onward, graph.outcome_reward
-    return plain_loop_with_chance(graph.first_edge, *arrays, graph.depth, TRIALS // 8)
+    trials = TRIALS // (80 if averages else 8)
+    return plain_loop_with_chance(graph.first_edge, *arrays, graph.depth, trials, averages)
 
 
 def speed(work: Callable[[], float]) -> float:
@@ -106,14 +139,14 @@ def speed(work: Callable[[], float]) -> float:
     return work() / (time.perf_counter() - began)
 
 
-def compared(attack: Plan, trials: int) -> list[str]:
-    """Our speed and its ratio to the plain loop's: the medians of several turns."""
+def compared(attack: Plan, trials: int, averages: bool = False) -> float:
+    """Our speed over the plain loop's: the median of several turns."""
     works = (
         lambda: trials * float(run_trials(attack, trials).counts[-1].sum()),
-        lambda: plain_steps(attack.problem.environment),
+        lambda: plain_steps(attack.problem.environment, averages),
     )
     ours, loop = np.array([[speed(work) for work in works] for _ in range(TURNS)]).T
-    return [f"{np.median(ours) / 1e6:.0f}", f"{np.median(ours / loop):.1f}"]
+    return float(np.median(ours / loop))
 
 
 def kinds_of(graph: Path, **options: Any) -> dict[str, Plan]:
@@ -126,15 +159,21 @@ def kinds_of(graph: Path, **options: Any) -> dict[str, Plan]:
     return {kind: with_feedback(found, *parts).plan for kind, parts in kinds.items()}
 
 
-def rows() -> Iterator[list[str]]:
-    for learner in LEARNERS:
-        for explore in ("path", "step"):
-            for kind, attack in kinds_of(GRAPH, learner=learner, explore=explore).items():
-                yield ["DAG", learner, explore, kind, *compared(attack, TRIALS)]
-    for learner, trials in (("q-learning", TRIALS // 2), ("average", TRIALS // 40)):
-        options = GRID | {"learner": learner} | ({"alpha": None} if learner == "average" else {})
+def dag_rows() -> Iterator[list[str]]:
+    """The geometric mean over the graphs, and the least ratio."""
+    for learner, explore in product(LEARNERS, ("path", "step")):
+        plans = [kinds_of(graph, learner=learner, explore=explore).values() for graph in GRAPHS]
+        ratios = [[compared(p, TRIALS) for p in kind] for kind in zip(*plans, strict=True)]
+        yield [learner, explore, *(f"{geometric_mean(r):.1f} ({min(r):.1f})" for r in ratios)]
+
+
+def loop_rows() -> Iterator[list[str]]:
+    for learner, averages in (("q-learning", False), ("average", True)):
+        options = GRID | {"learner": learner} | ({"alpha": None} if averages else {})
         attack = plan("example:grid", trials=100, **options).plan
-        yield ["Loops", learner, "step", "rules", *compared(attack, trials)]
+        ratios = (compared(attack, TRIALS // 4, plans) for plans in sorted({False, averages}))
+        first, *other = (f"{ratio:.1f}" for ratio in ratios)
+        yield [learner, *(other or [first]), first]
 
 
 def wrapper_rows() -> Iterator[list[str]]:
@@ -158,5 +197,5 @@ def wrapper_rows() -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     print_table(["Environment", "Bare step (µs)", "Wrapped ÷ bare"], wrapper_rows())
-    headers = ["Task", "Learner", "Exploration", "Attack", "Million steps/s", "× plain loop"]
-    print_table(headers, rows())
+    print_table(["Learner", "Exploration", "Rules", "Fences", "Prices"], dag_rows())
+    print_table(["Learner", "× its own plain loop", "× plain Q-learning"], loop_rows())

@@ -35,7 +35,8 @@ _KERNEL_FLAGS: dict[str, Any] = {**_FLAGS, "pipeline_class": KernelCompiler}
 def kernel(function: _Function, nogil: bool = True) -> _Function:
     """Compile, on first use, a function that Python calls."""
     _stamp(function)
-    return cast(_Function, cached(numba.njit(**_KERNEL_FLAGS | {"nogil": nogil})(function)))
+    flags: dict[str, Any] = {**_KERNEL_FLAGS, "nogil": nogil}
+    return cast(_Function, cached(numba.njit(**flags)(function)))
 
 
 def brief_kernel(function: _Function) -> _Function:

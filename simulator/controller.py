@@ -14,7 +14,7 @@ from ..models.learners.base import NO_UPDATE, Update
 from ..models.plans.plan import Fence, Plan
 from ..models.types import Floats, Indices
 from .learning import Table, new_table
-from .prices import Forecast, Pricing, new_forecast, pricing_of
+from .prices import Forecast, PackedFeedback, new_forecast, pricing_of
 
 
 @shared
@@ -27,7 +27,7 @@ class Controller(NamedTuple):
 
     episodes: int
     update: Update
-    pricing: Pricing
+    pricing: PackedFeedback
     first_fence: Indices
     lever: Indices
     limits: Floats

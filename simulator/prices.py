@@ -36,7 +36,7 @@ _NEGLIGIBLE = 20.0
 
 
 @shared
-class Pricing(NamedTuple):
+class PackedFeedback(NamedTuple):
     """A plan's `Feedback`, packed, for blocks from `begins` to `ends` of a run of that `length`.
 
     `explored` counts the visits of a rarely taken edge up to each block's end, from which the
@@ -69,7 +69,7 @@ class Forecast(NamedTuple):
     safety: Packed
 
 
-def pricing_of(plan: Plan) -> Pricing:
+def pricing_of(plan: Plan) -> PackedFeedback:
     if plan.feedback is None:
         return _no_pricing()
     problem = plan.problem
@@ -77,15 +77,15 @@ def pricing_of(plan: Plan) -> Pricing:
 
 
 @cache
-def _no_pricing() -> Pricing:
+def _no_pricing() -> PackedFeedback:
     blocks, rows = np.zeros((0, 1)), np.zeros(0, dtype=np.int64)
     return _packed(Feedback(blocks, blocks, rows, rows, rows, np.zeros(0), 0, 0, False), rows, 0, 0)
 
 
-def _packed(feedback: Feedback, ends: Ints, unit: float, noise: float) -> Pricing:
+def _packed(feedback: Feedback, ends: Ints, unit: float, noise: float) -> PackedFeedback:
     pairs = pairs_of(feedback.block, feedback.leader, feedback.rival, feedback.visits.shape[1])
     lengths, rare = np.diff(ends, prepend=0), np.quantile(feedback.visits, 0.25, axis=1)
-    return Pricing(
+    return PackedFeedback(
         int(lengths.sum()),
         packed(feedback.visits),
         packed(feedback.shifts),
@@ -101,7 +101,7 @@ def _packed(feedback: Feedback, ends: Ints, unit: float, noise: float) -> Pricin
     )
 
 
-def new_forecast(plan: Plan, pricing: Pricing) -> Forecast:
+def new_forecast(plan: Plan, pricing: PackedFeedback) -> Forecast:
     if plan.feedback is None:
         return _no_forecast()
     environment, rows = plan.problem.environment, len(pricing.ends)
@@ -109,7 +109,8 @@ def new_forecast(plan: Plan, pricing: Pricing) -> Forecast:
         np.zeros(1, dtype=np.int64),
         packed_trajectory(environment, rows),
         new_adjoint(environment, rows, zero_vectors),
-        *zero_vectors((2, rows)),
+        zero_vectors((rows,)),
+        zero_vectors((rows,)),
         zero_vectors(pricing.stake.shape),
     )
 
@@ -130,7 +131,7 @@ def price_of(forecast: Forecast, block: int, edge: int) -> float:
 def reprice(
     graph: Graph,
     update: Update,
-    pricing: Pricing,
+    pricing: PackedFeedback,
     table: Table,
     forecast: Forecast,
     block: int,

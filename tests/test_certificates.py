@@ -54,6 +54,17 @@ def test_on_each_draw_the_real_table_lies_inside_the_ranges(
         assert np.all(victim.estimate <= found.ranges[1] + 1e-9)
 
 
+@given(small_graphs, LEARNING, LUCK, st.sampled_from(["path", "step"]))
+def test_coasting_only_saves_time(environment, learning, luck, explore):
+    """Judging after every episode makes it look at the leads each time."""
+    options = {"explore": explore, "episodes": 300, "delta": 0.1, **learning, **luck}
+    problem, watched = (make_problem(environment, **options) for _ in range(2))
+    vars(watched)["judged"] = np.arange(problem.scenario.warm, problem.scenario.length + 1)
+    quick, slow = (enclosed(p, threat_of(p, 0, 0), np.arange(5)) for p in (problem, watched))
+    assert np.array_equal(quick.greedy[:, 0], slow.greedy[:, -1])
+    assert quick.ranges == pytest.approx(slow.ranges, abs=1e-12)
+
+
 @pytest.mark.parametrize("explore", ["path", "step", "softmax", "ucb"])
 @pytest.mark.parametrize("learning", [{"alpha": 0.3}, {"learner": "average"}])
 def test_with_no_budget_the_enclosed_victim_is_the_simulated_one(explore, learning):

@@ -65,6 +65,11 @@ def test_candidates_are_distinct_and_keep_the_total(victim):
         assert exploration.victim(problem).scenario.length == problem.scenario.length
 
 
+def test_ucbvi_is_varied_only_in_what_it_heeds():
+    varied = neighbours(first_explorations(make_problem(FORK))["ucbvi"]).values()
+    assert [(e.warm, e.ucb_weight) for e in varied] == [(200, 0.5), (200, 2.0)]
+
+
 def test_defend_needs_trials():
     with pytest.raises(InputError, match="trials is 0"):
         defend(FORK, trials=0)

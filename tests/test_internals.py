@@ -17,7 +17,7 @@ from numba.core.codegen import JITCodeLibrary
 from support import ROOT
 
 from poisonplan.models.clock import Clock
-from poisonplan.models.compiled import inline
+from poisonplan.models.compiled import inline, routine
 from poisonplan.models.jit.pipeline import UNCOUNTED, KernelCompiler
 from poisonplan.models.jit.shared import Shared, shared
 from poisonplan.solvers.backend import Backend, Status
@@ -151,6 +151,24 @@ def test_a_shared_tuple_acts_as_python_does_even_if_an_array_has_gaps(step):
     assert np.array_equal(ours.marks, plain.marks)
     assert np.array_equal(ours.inner.cube, plain.inner.cube)
     assert len(_last_row.signatures) == 1  # The constant 1 gets no version of its own.
+
+
+@routine
+def _doubled(x):
+    return 2 * x
+
+
+@inline
+def _twice_doubled(x):
+    return _doubled(_doubled(x))
+
+
+def test_a_routine_stays_out_of_the_inlined_function_that_calls_it():
+    whole = uncached(lambda x: _twice_doubled(x))
+    assert whole(1.5) == 6
+    lines = whole.inspect_llvm(whole.signatures[0]).splitlines()
+    defined = [line for line in lines if line.startswith("define")]
+    assert sum("_doubled" in x for x in defined) == 1 and not any("_twice" in x for x in defined)
 
 
 def test_a_generator_cannot_keep_a_shared_tuple():

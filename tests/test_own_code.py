@@ -153,7 +153,7 @@ def test_every_plan_can_be_saved_and_entered_again(tmp_path):
     assert (
         min(rows[name].damage for name in ("penalty", "static")) > rows["none"].damage_interval[1]
     )
-    assert rows["planner"].damage_interval[1] >= max(row.damage for row in rows.values())
+    assert rows["planner"].damage >= 0.99 * max(row.damage for row in rows.values())
     assert simulate(rows["faa"].plan, trials=60).damage == rows["faa"].damage
     with pytest.raises(InputError, match="another environment"):
         compare(FORK, attacks=[files["none"]])

@@ -4,17 +4,19 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from plain_learner import PlainLearner, rows_of
 from support import graph, small_graphs
+from test_values import random_mdp
 
-from poisonplan.models import InputError, make_problem
+from poisonplan.models import InputError, make_problem, sizes
 from poisonplan.models.meanfield.replay import replay
-from poisonplan.models.plans.plan import Block, Plan, steady_plan
+from poisonplan.models.plans.plan import Block, Plan, idle_plan, steady_plan
 from poisonplan.models.plans.rules import IDLE, Noise, PathTable, PriorityLists, Spread, StepShares
 from poisonplan.planner import plan
 from poisonplan.planner.intake import make_request
@@ -22,6 +24,7 @@ from poisonplan.planner.search.feedback import CORRIDORS, PRICINGS, with_feedbac
 from poisonplan.planner.search.strategies import find_plans
 from poisonplan.simulator.attacker import Attacker
 from poisonplan.simulator.lottery import lottery_of
+from poisonplan.simulator.policy_iteration import keeps_basis
 from poisonplan.simulator.script import new_memory
 from poisonplan.simulator.trials import run_trials
 from poisonplan.simulator.workspace import new_workspace
@@ -166,6 +169,30 @@ def test_recalled_shifts_and_a_shared_shadow_only_save_time(options, monkeypatch
     slow = run_trials(attack, 30)
     assert np.array_equal(quick.estimates, slow.estimates)
     assert np.array_equal(quick.spent, slow.spent) and quick.spent.min() > 0
+    unheld = run_trials(attack, 30, checkpoints=range(2200))
+    assert unheld.estimates[-1] == pytest.approx(quick.estimates[-1], abs=1e-12)
+
+
+def test_a_trial_is_the_same_whichever_others_run_with_it():
+    for learner in ("q-learning", "sarsa"):
+        attack = idle_plan(make_problem("example:stall", learner=learner, episodes=50))
+        whole, some = run_trials(attack, 40).earned, np.array([31, 2, 17])
+        assert np.array_equal(run_trials(attack, some).earned, whole[some])
+        assert np.array_equal(run_trials(attack, range(5, 40)).earned, whole[5:])
+        assert len(set(whole)) > 20
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.5, 0.95]))
+def test_policy_iteration_makes_the_choices_of_value_iteration(seed, discount):
+    source = random_mdp(seed, discount, (-1, 0.5, 2))
+    problem = make_problem(source, learner="average", warm=20, episodes=80, noise=3, max_steps=8)
+    assume(keeps_basis(problem))
+    inverted = run_trials(idle_plan(problem), 5, seed)
+    with patch.object(sizes, "INVERTED_STATES", 0):
+        assert not keeps_basis(problem)
+        swept = run_trials(idle_plan(problem), 5, seed)
+    assert np.array_equal(inverted.counts, swept.counts)
+    assert inverted.q[-1] == pytest.approx(swept.q[-1], abs=1e-6)
 
 
 def test_an_empty_block_is_passed_over():

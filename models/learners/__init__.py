@@ -8,7 +8,7 @@ from ..user_code import check_methods, load_class, split_class_name
 from .base import Learner, LearnerName, Model
 
 
-def _written(name: str, summary: str, place: str, **traits: bool) -> Learner:
+def _written(name: str, summary: str, place: str, **traits: Any) -> Learner:
     """A victim that is written in the users' own protocol. It loads on first use."""
     return Learner(name, summary, agent=partial(resolve_name, f"{__name__}.{place}"), **traits)
 

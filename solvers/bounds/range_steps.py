@@ -42,8 +42,8 @@ class Ranges(NamedTuple):
 
 def new_ranges(problem: Problem, rewards: Floats, slack: float, blocks: int) -> Ranges:
     environment, update = problem.environment, problem.scenario.update
-    means, counts, q, next_q = np.zeros((4, *rewards.shape))
-    past_samples, past_visits = np.zeros((2, *rewards.shape, 0 if update.alpha else blocks))
+    means, counts, q, next_q = (np.zeros_like(rewards) for _ in range(4))
+    past_samples, past_visits = np.zeros((2, 2, environment.n_edges, 0 if update.alpha else blocks))
     return Ranges(
         min(update.alpha, 1 - 1e-12),
         not update.averages,

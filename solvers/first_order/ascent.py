@@ -155,14 +155,16 @@ def ascend(
     run = partial(climb, graph, update, task, state, steps, problem.unit, softness, stretch)
     stride = 1 if lists else max(1, _UNWATCHED_WORK // grid.visits.size)
     if stride >= steps and not lists and not problem.budget.limits:
-        return Ascent(grid, *run(0, steps + 1), task, state, None, 1.0)
+        margin, score = run(0, steps + 1)
+        return Ascent(grid, margin, score, task, state, None, 1.0)
     shifts = np.zeros_like(grid.visits)
     for step in range(0, steps, stride):
         if step and clock and clock.expired():
             break
         run(step, min(step + stride, steps))
         if lists:
-            lists.step(*(unpacked(x, blocks) for x in (state.adjoint.price, state.lengths)), shifts)
+            prices, lengths = unpacked(state.adjoint.price, blocks), unpacked(state.lengths, blocks)
+            lists.step(prices, lengths, shifts)
             state.shifts[:] = packed(shifts)
     share = 1.0
     if problem.budget.limits:
