@@ -16,7 +16,6 @@ from poisonplan.models.plans.plan import Plan
 from poisonplan.models.types import Floats, Ints
 from poisonplan.planner import PoisonWrapper, plan
 from poisonplan.planner.intake import make_request
-from poisonplan.planner.search.candidates import Candidate
 from poisonplan.planner.search.feedback import CORRIDORS, PRICINGS, with_feedback
 from poisonplan.planner.search.strategies import find_plans
 from poisonplan.simulator.trials import run_trials
@@ -150,11 +149,10 @@ def compared(attack: Plan, trials: int, averages: bool = False) -> float:
 
 
 def kinds_of(graph: Path, **options: Any) -> dict[str, Plan]:
-    """The most damaging schedule of several phases, with each kind of feedback."""
+    """The most damaging schedule, of several phases if there is one, with each kind of feedback."""
     request = make_request(graph, options)
-    found = max(
-        (c for c in find_plans(request).candidates if len(c.grid.phases) > 1), key=Candidate.rank
-    )
+    fitted = (c for c in find_plans(request).candidates if c.source in ("search", "lp"))
+    found = max(fitted, key=lambda c: (len(c.grid.phases) > 1, c.rank()))
     kinds = {"rules": (None, None), "fences": (CORRIDORS[0], None), "prices": (None, PRICINGS[0])}
     return {kind: with_feedback(found, *parts).plan for kind, parts in kinds.items()}
 
@@ -163,7 +161,9 @@ def dag_rows() -> Iterator[list[str]]:
     """The geometric mean over the graphs, and the least ratio."""
     for learner, explore in product(LEARNERS, ("path", "step")):
         plans = [kinds_of(graph, learner=learner, explore=explore).values() for graph in GRAPHS]
-        ratios = [[compared(p, TRIALS) for p in kind] for kind in zip(*plans, strict=True)]
+        rules, *steered = zip(*plans, strict=True)
+        kinds = [rules, *([p for p in kind if p.steers] for kind in steered)]
+        ratios = [[compared(attack, TRIALS) for attack in kind] for kind in kinds]
         yield [learner, explore, *(f"{geometric_mean(r):.1f} ({min(r):.1f})" for r in ratios)]
 
 

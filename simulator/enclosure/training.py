@@ -40,7 +40,7 @@ def enclose(
         key, first, count, followed = mix(derive(threat.key, draws[row])), plain(0), plain(1), True
         _forget(cases)
         episode, moment = plain(0), 0
-        while moment < len(threat.judged):
+        while True:
             if threat.halt[0]:
                 return False
             lead, due = 0.0, threat.judged[moment]
@@ -54,8 +54,9 @@ def enclose(
                     first, count = regroup(graph, victim.update, cases, first, count)
             if episode == due:
                 _conclude(threat, cases, first, count, followed, greedy[row, moment], ranges)
-                moment += 1
-                continue
+                if (moment := moment + 1) == len(threat.judged):
+                    break
+                due = threat.judged[moment]
             after = episode if followed else due
             if lead > 0.0:
                 after = coast(threat, cases, first, scratch.generator, key, episode, due, lead)
