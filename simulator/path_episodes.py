@@ -5,6 +5,7 @@ episode whose coins' draw is under `calm` takes it. This only saves time: a held
 same draws and updates as any other.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ from .poisoning import (
 )
 from .recall import key_of, row_of
 from .script import BLOCK
-from .teaching import Switch, asked, open_episode, replanned, replans, teach
+from .teaching import SAFE_SHARE, Switch, asked, open_episode, replanned, replans, teach
 from .workspace import Setup, Workspace
 
 
@@ -70,14 +71,16 @@ def path_episodes(
         epsilon_at(victim, first, warming), epsilon_at(victim, stop - 1, warming)
     )
     held, calm, until, spent = Walk(0, np.uint64(0), False), 0.0, 0, 0.0
+    spare = 0.0  # The held path's slack beyond that of all states, which it does not need.
     for episode in range(first, stop):
         if rarely(setup.halt[0]):
             break
         allowed = open_episode(setup, work, key, episode, guests)
-        if rarely(replanning & (slack < 0.0)):
+        coins = new_coins(work.generator, warming)
+        if rarely(replanning & (slack < 0.0)) and (slack + spare < 0.0 or coins.draw >= calm):
             slack = replanned(setup, work, True)
             calm *= _is_greedy(graph, work.table, work.held, held.length)
-        coins = new_coins(work.generator, warming)
+            spare = _lead(graph, work.table, work.held, held.length) - slack
         if coins.draw < calm:
             if rarely(episode >= until):
                 shifts, until = _shifts(
@@ -107,7 +110,7 @@ def path_episodes(
             if rarely(not stays):
                 calm = 0.0
         if rarely(calm == 0.0) and holds and _is_greedy(graph, work.table, work.path, walk.length):
-            held, calm, until = Walk(walk.length, walk.code, False), 1.0, 0
+            held, calm, until, spare = Walk(walk.length, walk.code, False), 1.0, 0, 0.0
             for step in range(walk.length):
                 work.held[step] = work.path[step]
                 calm *= least_calm if step == 0 or victim.explore == STEP else 1.0
@@ -122,6 +125,16 @@ def _is_greedy(graph: Graph, table: Table, path: Indices, length: int) -> bool:
     for step in range(length):
         leads &= table.best[graph.source[path[step]]] == path[step]
     return leads
+
+
+@inline
+def _lead(graph: Graph, table: Table, path: Indices, length: int) -> float:
+    """The slack of a greedy path's own states."""
+    lead = math.inf
+    for step in range(length):
+        state = graph.source[path[step]]
+        lead = min(lead, table.value[state] - table.second[state])
+    return SAFE_SHARE * lead
 
 
 @routine

@@ -218,9 +218,9 @@ def priced_shifts(
     script: Script, memory: Memory, path: Indices, length: int, shifts: Floats
 ) -> None:
     """`path_shifts`, where prices steer."""
-    dearest, top = 0, 0.0
+    pricing, forecast, dearest, top = script.controller.pricing, memory.shadow.forecast, 0, 0.0
     for step in range(length):
-        shifts[step] = price_of(memory.shadow.forecast, memory.place[BLOCK], plain(path[step]))
+        shifts[step] = price_of(pricing, forecast, memory.place[BLOCK], plain(path[step]))
         worth = abs(shifts[step]) * script.corruptible[path[step]]
         dearest = where(worth > top, step, dearest)
         top = max(top, worth)

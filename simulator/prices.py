@@ -39,11 +39,13 @@ _NEGLIGIBLE = 20.0
 class PackedFeedback(NamedTuple):
     """A plan's `Feedback`, packed, for blocks from `begins` to `ends` of a run of that `length`.
 
-    `explored` counts the visits of a rarely taken edge up to each block's end, from which the
-    sampling noise follows, and `exploring` those in one of its episodes.
+    So many empty blocks come `before` them that they fill the last row, since a forecast leaves out
+    only whole rows. `explored` counts the visits of a rarely taken edge up to each block's end,
+    from which the sampling noise follows, and `exploring` those in one of its episodes.
     """
 
     length: int
+    before: int
     visits: Packed
     shifts: Packed
     begins: Packed
@@ -83,12 +85,17 @@ def _no_pricing() -> PackedFeedback:
 
 
 def _packed(feedback: Feedback, ends: Ints, unit: float, noise: float) -> PackedFeedback:
-    pairs = pairs_of(feedback.block, feedback.leader, feedback.rival, feedback.visits.shape[1])
-    lengths, rare = np.diff(ends, prepend=0), np.quantile(feedback.visits, 0.25, axis=1)
+    before = -len(ends) % WIDTH
+    empty = np.zeros((before, feedback.visits.shape[1]))
+    visits, shifts = (np.concatenate([empty, x]) for x in (feedback.visits, feedback.shifts))
+    ends = np.append(empty[:, 0], ends)
+    pairs = pairs_of(feedback.block + before, feedback.leader, feedback.rival, visits.shape[1])
+    lengths, rare = np.diff(ends, prepend=0), np.quantile(visits, 0.25, axis=1)
     return PackedFeedback(
         int(lengths.sum()),
-        packed(feedback.visits),
-        packed(feedback.shifts),
+        before,
+        packed(visits),
+        packed(shifts),
         packed(ends - lengths),
         packed(ends),
         packed(np.cumsum(rare * lengths)),
@@ -123,7 +130,8 @@ def _no_forecast() -> Forecast:
 
 
 @inline
-def price_of(forecast: Forecast, block: int, edge: int) -> float:
+def price_of(pricing: PackedFeedback, forecast: Forecast, block: int, edge: int) -> float:
+    block += pricing.before
     return entry(forecast.adjoint.price[block // WIDTH, edge], block % WIDTH)
 
 
@@ -139,6 +147,7 @@ def reprice(
 ) -> None:
     """Set the prices of `block` and all later ones, as they are seen at `episode`."""
     trajectory, adjoint, lengths = forecast.trajectory, forecast.adjoint, forecast.lengths
+    block += pricing.before
     first, pairs = block // WIDTH, pricing.pairs
     for edge in range(len(table.visits)):
         trajectory.visits[first, edge] = table.visits[edge]

@@ -19,6 +19,8 @@ from .workspace import Setup, Workspace
 Switch = Literal[True] | None
 """numba drops the code that an argument of None rules out, so a run compiles only what it needs.
 `guests` are a user's code, and the attack that reads the victim's table."""
+SAFE_SHARE = 0.999
+"""So much of a lead may be used up before a replan. The rest is room for rounding."""
 
 
 @inline
@@ -54,7 +56,7 @@ def replanned(setup: Setup, work: Workspace, by_path: Switch) -> float:
             return 0.0
         slack = min(slack, table.value[state] - table.second[state])
         state = graph.onward[table.best[state]] if setup.victim.explore == PATH else state + 1
-    return 0.999 * slack * (1.0 if graph.acyclic else (1.0 - graph.discount) / 2)
+    return SAFE_SHARE * slack * (1.0 if graph.acyclic else (1.0 - graph.discount) / 2)
 
 
 @inline
