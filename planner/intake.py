@@ -82,7 +82,8 @@ def make_request(
         # Nothing rests on this simulation, so by default it must not dwarf the search.
         affordable = int(_CHECKING_STEPS / steps_per_trial(problem))
         run = replace(run, trials=min(run.trials, max(affordable, 20)))
-    patience = 1.0 if problem.environment.acyclic else min(max(solve.time_limit / 10, 1.0), 6.0)
+    longer = min(max(solve.time_limit / SolveOptions.time_limit, 1.0), 6.0)
+    patience = 1.0 if problem.environment.acyclic else longer
     simulated = run.trials > 0 and goal.objective != "planned"
     success = _CHEAPEST_SUCCESS * cheapest if goal.min_success is None else goal.min_success
     teaches = route is not None and problem.scenario.judge_from == 0 and not cheapest

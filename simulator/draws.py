@@ -44,6 +44,11 @@ def bits(generator: Generator) -> np.uint64:
 
 
 @inline
+def skip(generator: Generator, draws: int) -> None:
+    generator[0] += np.uint64(draws) * _GOLDEN
+
+
+@inline
 def uniform(generator: Generator) -> float:
     """A draw from [0, 1)."""
     return float(np.int64(bits(generator) >> np.uint64(11))) * 2.0**-53

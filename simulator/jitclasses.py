@@ -42,8 +42,10 @@ class Compiled:
         self._held = np.zeros(_HEADER + len(degrees), dtype=np.int64)
         self._held[_STATES], self._address = len(degrees), self._held.ctypes.data
         if (key := (cls, type(task))) not in _BUILDERS:
+            build(task, self._address)  # Only a call makes numba's errors readable.
             _BUILDERS[key] = build.compile((numba.typeof(task), numba.int64))
-        _BUILDERS[key](task, self._address)
+        else:
+            _BUILDERS[key](task, self._address)
         self.link = np.array([self._function.address, self._address])
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from ..models.compiled import Graph, inline, plain, routine
 from ..models.jit.intrinsics import rarely
 from ..models.types import Floats, Indices
 from .callbacks import ACT
-from .draws import derive, mix
+from .draws import derive, mix, skip
 from .exploration import (
     PATH,
     STEP,
@@ -88,6 +88,8 @@ def path_episodes(
                 )
                 for step in range(held.length):
                     work.held_shifts[step] = shifts[step]
+            if rarely(involved) and victim.explore == STEP:  # Noise comes after each step's draw.
+                skip(work.generator, held.length)
             for step in range(held.length):
                 edge, shift = plain(work.held[step]), work.held_shifts[step]
                 reward = graph.reward[edge] + shift

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,14 +13,17 @@ from scipy.optimize import linprog
 from support import graph, random_edges
 
 from poisonplan.models import Transition, build_environment
+from poisonplan.models.clock import Clock
 from poisonplan.models.meanfield.replay import replay
-from poisonplan.models.plans.plan import idle_plan
+from poisonplan.models.plans.plan import idle_plan, rescaled_plan
 from poisonplan.planner import InputError, radius
+from poisonplan.planner.defence import real_break
 from poisonplan.planner.defence.least_break import BreakSearch
 from poisonplan.planner.intake import make_request
 from poisonplan.reports import to_json
 from poisonplan.reports.defence_plots import radius_figure
 from poisonplan.reports.defence_tables import radius_table
+from poisonplan.simulator.trials import run_trials
 from poisonplan.solvers.bounds.tightest import quick_bound
 
 BARE = {"points": 0, "edges": 0, "trials": 0, "time_limit": 600}
@@ -154,6 +158,31 @@ def test_curve_protection_and_reports():
     assert """--protect '"s=a,[b]"'""" in console.export_text()
     labels = radius_figure(result).axes[0].get_legend_handles_labels()[1]
     assert {"mean-field bound", "planned", "simulated"} < set(labels)
+
+
+def test_the_real_break_is_near_the_least_even_where_feedback_upsets_the_draws():
+    request = make_request("example:stall", {"noise": 0.3, "time_limit": 600})
+    steered = next(plan for plan in real_break._plans(request, None) if plan.feedback)
+    found = real_break._least(request, steered, 1000, 0, 0.01)
+
+    def share(delta):
+        return (run_trials(rescaled_plan(steered, delta), 1000).damage > 0).mean()
+
+    assert share(found.delta) == found.share >= 0.05 > share(0.97 * found.delta)
+    assert real_break._least(request.on(Clock(0)), steered, 1000, 0, 0.01) is None
+
+
+def test_an_attempt_that_the_time_cut_short_is_made_again():
+    request, found = make_request("example:stall", {"time_limit": 600}), []
+    for seconds in (0, 600):
+        breaker = BreakSearch(request)
+        breaker.try_near_routes()
+        breaker.best = replace(breaker.best, plan=rescaled_plan(breaker.best.plan, 0.62))
+        for clock in (Clock(seconds), Clock(600)):
+            breaker.go_on(clock)
+            breaker.polish(0.03)
+        found.append(breaker.delta)
+    assert found[0] == pytest.approx(found[1], rel=0.005) and found[0] < 0.6
 
 
 def test_options_of_other_commands_are_refused():

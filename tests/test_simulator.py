@@ -68,10 +68,12 @@ def test_tables_match_a_plain_learner(learning, explore):
     assert np.abs((np.mean(seen, axis=0) - means) / errors).max() < 4.5
 
 
+@pytest.mark.parametrize("explore", ["path", "step"])
 @pytest.mark.parametrize("learner", ["q-learning", "average"])
-def test_results_depend_on_neither_threads_nor_shortcuts(learner):
+def test_results_depend_on_neither_threads_nor_shortcuts(learner, explore):
     """A checkpoint after every episode forbids coasting, which must only save time."""
     options = {"learner": learner, "p": 0.6, "delta": 2, "noise": 0.2, "episodes": 300}
+    options |= {"explore": explore, "effort": 0.2}
     attack = plan("example:stall", target="A,B,F", trials=50, time_limit=600, **options).plan
     one, two = (run_trials(attack, 200, seed=3, threads=n) for n in (1, 2))
     watched = run_trials(attack, 200, seed=3, checkpoints=range(500))

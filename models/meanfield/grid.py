@@ -207,7 +207,7 @@ def _layout(
     )
 
 
-_kept_layout = lru_cache(maxsize=1024)(_layout)
+_kept_layout = lru_cache(maxsize=256)(_layout)
 
 
 @lru_cache(maxsize=16)

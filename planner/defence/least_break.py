@@ -103,7 +103,7 @@ class BreakSearch:
         self._problem = request.problem
         self.best: Break | None = None
         self._failures: dict[BreakSchedule, list[tuple[float, float]]] = {}
-        """For each schedule that has been attempted: each δ that failed, and its margin."""
+        """For each schedule: each δ that failed, and its margin."""
         self._routes = near_routes(request.problem)
         self.scale = self._routes[0][0] if self._routes else request.problem.unit
         """A first guess at the radius."""
@@ -137,7 +137,9 @@ class BreakSearch:
                 continue
             roots += filter(None, (self._root(s, ceiling) for s in self._schedules(route)))
         for root, schedule in sorted(roots, key=lambda pair: pair[0])[:_CONFIRMED]:
-            if schedule not in self._failures:
+            if schedule not in self._failures and not (
+                self.best and self.best.schedule == schedule
+            ):
                 self._confirm(schedule, root * (1 + _FIRST_EXCESS))
 
     def adopt(self, plan: Plan) -> None:
@@ -164,10 +166,14 @@ class BreakSearch:
     def _confirm(self, schedule: BreakSchedule, delta: float) -> None:
         """Raise δ until the schedule breaks the victim: to where the last two margins point, or
         else by ever longer steps."""
-        failures, blind_rise = self._failures.setdefault(schedule, []), _FIRST_RISE
+        blind_rise = _FIRST_RISE
         for _ in range(_ATTEMPTS):
             if delta >= self.delta * (1 - PRECISION) or self._attempt(schedule, delta):
                 return
+            if self._request.clock.expired():
+                self._failures.pop(schedule, None)  # With more time, it is worth another try.
+                return
+            failures = self._failures[schedule]
             (lower, before), (_, margin) = failures[-2:][0], failures[-1]
             if before < margin < 0:
                 rise = (1 - lower / delta) * margin / (before - margin) + PRECISION
@@ -235,7 +241,8 @@ class BreakSearch:
         if found and run and self._problem.damage(run.route) > 0:
             self.best = Break(replace(found.plan, target=run.route, phases=run.phases), schedule)
             return True
-        self._failures.setdefault(schedule, []).append((delta, margins[-1] if margins else 0.0))
+        if request.clock.remaining > 0:
+            self._failures.setdefault(schedule, []).append((delta, margins[-1] if margins else 0.0))
         return False
 
 

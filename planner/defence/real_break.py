@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from ...models import sizes
 from ...models.clock import OutOfTime
 from ...models.plans.plan import Plan, rescaled_plan
-from ...models.types import Flags, Ints, Route
+from ...models.types import Ints, Route
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
 from ..evaluation.race import PlanEntry, race
 from ..evaluation.streams import CHOOSING, REPORTING
-from ..evaluation.threshold import threshold
+from ..evaluation.threshold import enclose, threshold
 from ..goal import Goal
 from ..request import Request
 from ..search.luck import first_plans, steered
@@ -25,8 +25,10 @@ _ROUNDS = 3
 _NEAR = 0.3
 """Where δ has moved by less than this share since the last round, its target is kept."""
 _PRECISION = 0.01
-_ATTEMPTS = 8
-"""How often a δ that falls short on all draws is raised, each time by twice as much."""
+_LEVEL = 1.15
+"""A share within this factor of one in twenty is as near to it as 1,000 draws can tell."""
+_LEAST_TRIALS = 100
+"""A run that the time cuts short counts only with so many."""
 _CHOOSING_TRIALS = 300
 
 
@@ -81,20 +83,28 @@ def _plans(request: Request, target: Route | None) -> list[Plan]:
 def _least(
     request: Request, plan: Plan, trials: int, stream: int, precision: float
 ) -> RealBreak | None:
-    """Search from the plan's own δ. The search takes harm to grow with δ on each draw, which is
-    only nearly so, and therefore all draws are then run at the δ that it finds."""
-    clock, needed = request.clock, math.ceil(TOLERATED * trials - 1e-9)
-
-    def harmed(draws: int | Ints, delta: float) -> Flags:
-        scaled = rescaled_plan(plan, delta)
-        return run_trials(scaled, draws, request.run.seed, stream=stream, clock=clock).damage > 0
+    """Search from the plan's own δ. The quick search takes harm to grow with δ on each draw, which
+    feedback can upset. So it gives only a guess, from which runs of all the draws go on."""
+    quick, seed, breaks = request.clock.part(0.5), request.run.seed, list[RealBreak]()
 
     def harm(draws: Ints, delta: float) -> Generator[bool, None, None]:
-        yield from harmed(draws, delta).tolist()
+        run = run_trials(rescaled_plan(plan, delta), draws, seed, stream=stream, clock=quick)
+        yield from (run.damage > 0).tolist()
 
-    delta = threshold(harm, trials, needed - 1, plan.problem.scenario.delta, precision, clock).high
-    for attempt in range(_ATTEMPTS if math.isfinite(delta) else 0):
-        if (share := float(harmed(trials, delta).mean())) >= TOLERATED:
-            return RealBreak(rescaled_plan(plan, delta), share)
-        delta *= 1 + precision * 2**attempt
-    return None
+    def holds(delta: float) -> bool:
+        if breaks and breaks[-1].share < _LEVEL * TOLERATED:
+            return True
+        scaled = rescaled_plan(plan, delta)
+        damage = run_trials(scaled, trials, seed, stream=stream, clock=request.clock).damage
+        share = float((damage > 0).mean())
+        if share < TOLERATED or len(damage) < min(trials, _LEAST_TRIALS):
+            return True
+        breaks.append(RealBreak(scaled, share))
+        return False
+
+    allowed, first = math.ceil(TOLERATED * trials - 1e-9) - 1, plan.problem.scenario.delta
+    low, high = threshold(harm, trials, allowed, first, precision, quick)
+    if math.isfinite(high) or quick.ran_out:
+        guess = high if math.isfinite(high) else low or first
+        enclose(holds, guess, math.inf, precision, request.clock, 1 + precision)
+    return breaks[-1] if breaks else None

@@ -58,19 +58,24 @@ def threshold(
 
     few = max(count // _PILOT_SHARE, min(count, _LEAST_PILOT))
     often = min(math.ceil(_OVERSHOOT * (allowed + 1) * few / count), allowed)
-    low, high = _enclose(partial(holds, few, often), guess, math.inf, precision, clock)
+    low, high = enclose(partial(holds, few, often), guess, math.inf, precision, clock)
     return (
-        _enclose(partial(holds, count, allowed), low, high, precision, clock)
+        enclose(partial(holds, count, allowed), low, high, precision, clock)
         if low
         else Bracket(low, high)
     )
 
 
-def _enclose(
-    holds: Callable[[float], bool], guess: float, high: float, precision: float, clock: Clock
+def enclose(
+    holds: Callable[[float], bool],
+    guess: float,
+    high: float,
+    precision: float,
+    clock: Clock,
+    step: float = _FIRST_STEP,
 ) -> Bracket:
     """Step out from the guess, and then bisect. Nothing `holds` from `high` on."""
-    low, delta, step = 0.0, guess, _FIRST_STEP
+    low, delta = 0.0, guess
     with suppress(OutOfTime):
         while low < high * (1 - precision) and 1 / _RANGE < delta / guess < _RANGE:
             if clock.expired():
