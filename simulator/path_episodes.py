@@ -135,7 +135,7 @@ def _lead(graph: Graph, table: Table, path: Indices, length: int) -> float:
     lead = math.inf
     for step in range(length):
         state = graph.source[path[step]]
-        lead = min(lead, table.value[state] - table.second[state])
+        lead = min(lead, float(table.value[state] - table.second[state]))
     return SAFE_SHARE * lead
 
 

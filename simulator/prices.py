@@ -88,7 +88,7 @@ def _packed(feedback: Feedback, ends: Ints, unit: float, noise: float) -> Packed
     before = -len(ends) % WIDTH
     empty = np.zeros((before, feedback.visits.shape[1]))
     visits, shifts = (np.concatenate([empty, x]) for x in (feedback.visits, feedback.shifts))
-    ends = np.append(empty[:, 0], ends)
+    ends = np.append(np.zeros(before, dtype=np.int64), ends)
     pairs = pairs_of(feedback.block + before, feedback.leader, feedback.rival, visits.shape[1])
     lengths, rare = np.diff(ends, prepend=0), np.quantile(visits, 0.25, axis=1)
     return PackedFeedback(

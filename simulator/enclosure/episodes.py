@@ -99,26 +99,31 @@ def coast(
     threat: Threat,
     cases: Cases,
     case: int,
-    generator: Generator,
+    scratch: Scratch,
     draw: np.uint64,
     first: int,
     stop: int,
     lead: float,
 ) -> int:
-    """`walk` the episodes from `first` on, for as long as they surely take the case's own path,
-    which has that `lead`. Return the episode that comes next. This only saves time."""
+    """`walk` a DAG's episodes from `first` on, for as long as their paths are certain: in the warm
+    start, or while the case's own path keeps its `lead`. Return the episode that comes next. This
+    only saves time."""
     box, pinned, end = cases.boxes[case], cases.pinned[case], len(threat.start)
+    generator = scratch.generator
     for episode in range(first, stop):
-        luck, state = episode_luck(threat, generator, draw, episode), plain(0)
+        luck, state, path = episode_luck(threat, generator, draw, episode), plain(0), pinned
         while threat.victim.explore == STEP and state < end:
             if _explores_at(threat, generator, luck, state, plain(0)):
                 return episode
             state = plain(threat.graph.onward[pinned[state]])
-        if luck.explores_path | (lead <= 0.0) | threat.halt[0]:
+        if (lead <= 0.0) | threat.halt[0]:
             return episode
+        if luck.explores_path:
+            _draw_paths(threat, cases, case, scratch, luck)
+            path = scratch.path[0]
         state = plain(0)
         while state < end:
-            state, moved = _learn(threat, box, pinned, generator, luck, pinned[state], 0, True)
+            state, moved = _learn(threat, box, pinned, generator, luck, path[state], 0, True)
             lead -= moved
     return stop
 

@@ -6,6 +6,7 @@ from ...models.compiled import inline, kernel, plain, routine
 from ...models.types import Flags, Floats, Ints
 from ..draws import derive, mix
 from ..exploration import (
+    PATH,
     STEP,
 )
 from .boxes import (
@@ -58,8 +59,10 @@ def enclose(
                     break
                 due = threat.judged[moment]
             after = episode if followed else due
+            if victim.explore == PATH and episode < victim.warm:
+                lead, due = math.inf, min(due, victim.warm)
             if lead > 0.0:
-                after = coast(threat, cases, first, scratch.generator, key, episode, due, lead)
+                after = coast(threat, cases, first, scratch, key, episode, due, lead)
             if after == episode:
                 luck = episode_luck(threat, scratch.generator, key, episode)
                 for case in range(first, first + count):
