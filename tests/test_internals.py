@@ -101,6 +101,7 @@ sys.exit(os.waitpid(child, 0)[1] != 0)
 @pytest.mark.parametrize(
     ("owner", "name"),
     [
+        (JITCodeLibrary, "add_ir_module"),
         (JITCodeLibrary, "_optimize_functions"),
         (JITCodeLibrary, "_optimize_final_module"),
         (JITCodeLibrary, "_finalize_final_module"),
@@ -153,12 +154,9 @@ def test_a_shared_tuple_acts_as_python_does_even_if_an_array_has_gaps(step):
     assert len(_last_row.signatures) == 1  # The constant 1 gets no version of its own.
 
 
+@routine
 def _doubled(x):
     return 2 * x
-
-
-_doubled.__module__ = "poisonplan.models"  # Only our own functions count as routines.
-_doubled = routine(_doubled)
 
 
 @inline

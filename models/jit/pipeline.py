@@ -45,6 +45,13 @@ class _Unoptimised(JITCodeLibrary):
 class _PartLibrary(_Unoptimised):
     """Code that is only ever linked into a kernel."""
 
+    def add_ir_module(self, ir_module: Any) -> None:
+        for function in ir_module.functions:
+            own = function.blocks and self.name in function.name
+            if own and "alwaysinline" not in function.attributes:  # It is a `routine`.
+                function.attributes.add("noinline")
+        super().add_ir_module(ir_module)
+
     def _finalize_final_module(self) -> None:
         self._finalized = True
         self._codegen = SimpleNamespace(set_env=lambda *_: None)
@@ -59,9 +66,6 @@ class _KernelLibrary(_Unoptimised):
         for function in self._final_module.functions:
             if function.linkage == llvm.Linkage.linkonce_odr:
                 function.linkage = llvm.Linkage.internal
-                inlined = b"alwaysinline" in b"".join(function.attributes)
-                if "poisonplan" in function.name and not inlined:  # It is a `routine`.
-                    function.add_function_attribute("noinline")
         # The loops are over a path's few steps, so longer versions of them would only cost time.
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
