@@ -27,10 +27,10 @@ from ..models.plans.plan import Feedback, Plan
 from ..models.types import Ints
 from .learning import Table
 
-_LEAST_WAIT, _STALE_GROWTH, _STALE_REMAINDER = 5, 8, 3
-"""Prices are renewed once the run has grown by five episodes and an eighth, or a third of what was
-left has passed. Doing so six times as often gains about 1% of damage, and half as often loses 2% to
-6%."""
+_LEAST_WAIT, _STALE_GROWTH, _STALE_REMAINDER = 2, 8, 3
+"""Prices are renewed once the run has grown by two episodes and an eighth, or a third of what was
+left has passed. Doing so six times as often gains under 1% of damage, and half as often loses 2% to
+6%. Waiting five episodes in place of two loses 3% on some graphs."""
 _NEGLIGIBLE = 20.0
 """A lead that is so many spreads safer than the weakest is worth nothing."""
 
