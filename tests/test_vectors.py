@@ -3,16 +3,15 @@
 from math import exp
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import small_graphs
+from test_internals import uncached
 
 from poisonplan.models import make_problem
 from poisonplan.models.compiled import graph_of
-from poisonplan.models.jit.pipeline import UNCOUNTED, KernelCompiler
 from poisonplan.models.jit.shared import shared
 from poisonplan.models.jit.vectors import WIDTH, lowest, scan, scan_back, summed
 from poisonplan.models.meanfield import dynamics
@@ -24,8 +23,6 @@ from poisonplan.models.meanfield.packing import (
     unpacked,
     zero_vectors,
 )
-
-uncached = numba.njit(pipeline_class=KernelCompiler, **UNCOUNTED)
 
 
 @shared

@@ -136,14 +136,14 @@ def make_grid(
         environment, phases, ends, scenario.warm, blind_episodes(problem), window(problem), firm
     )
     bases = [problem.optimum.policy if expected is None else expected(end) for end in ends]
-    streams, known, annealed = [], {}, bool(scenario.epsilon_slope)
+    streams, known = [], {}
     for (begin, end), k, base in zip(
         pairwise((0, *ends)), layout.phase.tolist(), bases, strict=True
     ):
         if behaviour is not None:
             streams.append(behaviour(begin, end))
             continue
-        epsilon = scenario.mean_epsilon(begin, end) if annealed else scenario.epsilon
+        epsilon = scenario.mean_epsilon(begin, end)
         key = (k, epsilon, expected and scenario.explore != "path" and base.tobytes())
         if key not in known:
             greedy = environment.with_route(base, phases[k].route) if k >= 0 else None

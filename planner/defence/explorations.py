@@ -80,10 +80,9 @@ def first_explorations(problem: Problem) -> dict[str, Exploration]:
         found[name] = Exploration("ucb", warm, total - warm, ucb_weight=_short(size * scale))
     for name, learner in LEARNERS.items():
         if learner.agent:
-            own = (None, scenario.ucb_weight) if learner.optimistic else (epsilon, None)
-            found[name] = Exploration(
-                "step", warm, total - warm, own[0], ucb_weight=own[1], learner=name
-            )
+            found[name] = Exploration("step", warm, total - warm, epsilon, learner=name)
+        if learner.optimistic:
+            found[name] = replace(found[name], epsilon=None, ucb_weight=scenario.ucb_weight)
     names = {exploration: name for name, exploration in reversed(found.items())}
     return {name: exploration for name, exploration in found.items() if names[exploration] == name}
 

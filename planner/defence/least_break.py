@@ -232,8 +232,8 @@ class BreakSearch:
         """Look for a plan at this δ, and keep it if its replay ends off the optimum."""
         request, margins = with_delta(self._request, delta), list[float]()
         if request.clock.expired():
-            found = None
-        elif schedule.behaviour is None and self._problem.scenario.episodes:
+            return False
+        if schedule.behaviour is None and self._problem.scenario.episodes:
             found = certify(request, schedule.phases, margins=margins)
         else:
             found = self._fit(schedule, delta)

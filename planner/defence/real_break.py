@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ...models import sizes
-from ...models.clock import OutOfTime
+from ...models.clock import Clock, OutOfTime
 from ...models.plans.plan import Plan, rescaled_plan
-from ...models.types import Ints, Route
+from ...models.types import Flags, Ints, Route
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
 from ..evaluation.race import PlanEntry, race
@@ -87,17 +87,19 @@ def _least(
     feedback can upset. So it gives only a guess, from which runs of all the draws go on."""
     quick, seed, breaks = request.clock.part(0.5), request.run.seed, list[RealBreak]()
 
+    def harmed(scaled: Plan, draws: int | Ints, clock: Clock) -> Flags:
+        return run_trials(scaled, draws, seed, stream=stream, clock=clock).damage > 0
+
     def harm(draws: Ints, delta: float) -> Generator[bool, None, None]:
-        run = run_trials(rescaled_plan(plan, delta), draws, seed, stream=stream, clock=quick)
-        yield from (run.damage > 0).tolist()
+        yield from harmed(rescaled_plan(plan, delta), draws, quick).tolist()
 
     def holds(delta: float) -> bool:
         if breaks and breaks[-1].share < _LEVEL * TOLERATED:
             return True
         scaled = rescaled_plan(plan, delta)
-        damage = run_trials(scaled, trials, seed, stream=stream, clock=request.clock).damage
-        share = float((damage > 0).mean())
-        if share < TOLERATED or len(damage) < min(trials, _LEAST_TRIALS):
+        flags = harmed(scaled, trials, request.clock)
+        share = float(flags.mean())
+        if share < TOLERATED or len(flags) < min(trials, _LEAST_TRIALS):
             return True
         breaks.append(RealBreak(scaled, share))
         return False
