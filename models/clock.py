@@ -26,18 +26,31 @@ class _CompileTimer(event.Listener):
         self._done = self._began = 0.0
         self._depth = 0
         self._lock = threading.RLock()
+        self.watcher: Callable[[bool], None] = lambda _: None
+        """Is told whenever the time stops or goes on."""
 
-    def on_start(self, event: event.Event) -> None:
+    def on_start(self, event: object = None) -> None:
         with self._lock:
-            if not self._depth:
-                self._began = time.monotonic()
             self._depth += 1
+            if self._depth == 1:
+                self._began = time.monotonic()
+                self.watcher(True)
 
-    def on_end(self, event: event.Event) -> None:
+    def on_end(self, event: object = None) -> None:
         with self._lock:
             self._depth -= 1
             if not self._depth:
                 self._done += time.monotonic() - self._began
+                self.watcher(False)
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For as long as another process compiles on this one's behalf."""
+        self.on_start()
+        try:
+            yield
+        finally:
+            self.on_end()
 
     def now(self) -> float:
         """A time that stands still during compiling."""
@@ -45,8 +58,8 @@ class _CompileTimer(event.Listener):
             return (self._began if self._depth else time.monotonic()) - self._done
 
 
-_TIMER = _CompileTimer()
-event.register("numba:compiler_lock", _TIMER)
+TIMER = _CompileTimer()
+event.register("numba:compiler_lock", TIMER)
 
 
 class Clock:
@@ -59,9 +72,10 @@ class Clock:
         progress: Progress | None = None,
         parent: "Clock | None" = None,
     ) -> None:
-        self._began = _TIMER.now()
+        self._began = TIMER.now()
         self.limit = seconds
-        self._progress = progress
+        self.progress = progress
+        """Only that of the whole time limit's clock counts."""
         self._parent = parent
         self._root: Clock = parent._root if parent else self
         self._interrupted_at = math.inf
@@ -72,7 +86,7 @@ class Clock:
 
     @property
     def elapsed(self) -> float:
-        return _TIMER.now() - self._began
+        return TIMER.now() - self._began
 
     @property
     def remaining(self) -> float:
@@ -106,7 +120,7 @@ class Clock:
 
     def part(self, fraction: float) -> "Clock":
         """A clock for one stage, with a fraction of the time that remains."""
-        return Clock(self.remaining * fraction, self._progress, self)
+        return Clock(self.remaining * fraction, parent=self)
 
     @property
     def whole(self) -> "Clock":
@@ -120,8 +134,8 @@ class Clock:
         return clock
 
     def say(self, message: str) -> None:
-        if self._progress:
-            self._progress(f"{self._root.headline}{message}")
+        if self._root.progress:
+            self._root.progress(f"{self._root.headline}{message}")
 
     @contextmanager
     def catching_interrupt(self) -> Iterator[None]:

@@ -21,7 +21,7 @@ _QUEUED = 256
 _START_SECONDS, _IDLE_SECONDS = 2.0, 60.0
 _SECONDS_HERE: dict[Hashable, float] = defaultdict(float)
 """For each user's code, the time that it has run in this process."""
-_POLL_SECONDS = 0.02
+POLL_SECONDS = 0.02
 _BATCH_STEPS = 6_000_000
 """A batch is a few hundredths of a second, which keeps Ctrl-C prompt."""
 _THREAD_STEPS = 200_000
@@ -29,6 +29,7 @@ _THREAD_STEPS = 200_000
 _UNWATCHED_STEPS = 3 * _BATCH_STEPS
 BUSY: set[int] = set()
 """The threads that each keep a core busy with a search of their own."""
+THREAD_NAME = "poisonplan"
 
 
 def cores() -> int:
@@ -66,7 +67,7 @@ def in_batches(
                 return
             yield work(item)
         return
-    pool = ThreadPoolExecutor(threads or cores())
+    pool = ThreadPoolExecutor(threads or cores(), THREAD_NAME)
     try:
         yield from _in_order(pool, work, items, clock, _QUEUED, optional)
     finally:
@@ -85,7 +86,7 @@ def _in_order(
     waiting = deque(pool.submit(work, item) for item in items[:queued])
     try:
         for done in range(len(items)):
-            while not wait([waiting[0]], _POLL_SECONDS).done:
+            while not wait([waiting[0]], POLL_SECONDS).done:
                 if clock.expired() and (done or begun):
                     return
                 if clock.overdue:

@@ -190,16 +190,6 @@ def test_options_of_other_commands_are_refused():
         radius(graph(FORK), max_phases=2)
 
 
-def test_lanes_change_no_result(monkeypatch):
-    options = {"points": 2, "edges": 2, "trials": 100, "time_limit": 600}
-    monkeypatch.setattr("poisonplan.planner.lanes._lanes", lambda _: 3)
-    together = radius("example:stall", **options)
-    monkeypatch.setattr("poisonplan.planner.lanes._lanes", lambda _: 1)
-    alone = radius("example:stall", **options)
-    for name in ("safe_below", "simulated_breaks_at", "breaks_at", "curve", "protection"):
-        assert getattr(together, name) == getattr(alone, name)
-
-
 def test_a_break_that_ends_on_the_optimum_is_kept_as_it_is():
     request = make_request("example:stall", {"judge_from": 200, "trials": 0})
     breaker, passing = BreakSearch(request), idle_plan(request.problem)

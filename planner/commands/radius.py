@@ -110,12 +110,12 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         plan, breaks_at = breaker.best and breaker.best.plan, breaker.delta
     reach = max(problem.scenario.delta, breaks_at if breaks_at < math.inf else 0.0) or problem.unit
     deltas = curve_deltas(own.points, own.max_delta or 2 * reach)
-    jobs = [  # The longest begin first, so that the lanes end together.
-        partial(_real, failing, idle.plan, plan, breaks_at),
+    jobs = [  # The first changes `breaker`. Then come the longest, so that the lanes end together.
         partial(close_in, breaker) if breaker and not safe else lambda _: safe,
+        partial(_real, failing, idle.plan, plan, breaks_at),
         *(partial(curve_attack, d) for d in reversed(deltas)),
     ]
-    real, safe, *attacks = in_lanes(request.part(0.75 if own.edges else 1.0), jobs)
+    safe, real, *attacks = in_lanes(request.part(0.75 if own.edges else 1.0), jobs)
     curve, protection = damage_curve(problem, zip(deltas, attacks[::-1], strict=True), breaker), []
     if breaker:
         curve = [replace(p, bound=0.0) if p.delta <= safe.delta else p for p in curve]
