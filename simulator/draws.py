@@ -51,7 +51,18 @@ def skip(generator: Generator, draws: int) -> None:
 @inline
 def uniform(generator: Generator) -> float:
     """A draw from [0, 1)."""
-    return float(np.int64(bits(generator) >> np.uint64(11))) * 2.0**-53
+    return _fraction(bits(generator))
+
+
+@inline
+def foreseen(place: np.uint64, before: int) -> float:
+    """What `uniform` will draw from this `place`, after so many draws `before` it."""
+    return _fraction(mix(place + np.uint64(before + 1) * _GOLDEN))
+
+
+@inline
+def _fraction(word: np.uint64) -> float:
+    return float(np.int64(word >> np.uint64(11))) * 2.0**-53
 
 
 @inline

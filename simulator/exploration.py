@@ -111,8 +111,8 @@ class Coins(NamedTuple):
 
 
 @inline
-def new_coins(generator: Generator, warming: bool) -> Coins:
-    return Coins(uniform(generator), 0.0 if warming else 1.0)
+def new_coins(draw: float, warming: bool) -> Coins:
+    return Coins(draw, 0.0 if warming else 1.0)
 
 
 @inline

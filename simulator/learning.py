@@ -128,17 +128,24 @@ def _move(
 
 @inline
 def learn_on_top(
-    graph: Graph, update: Update, table: Table, edge: int, reward: float
-) -> tuple[float, bool]:
-    """`learn`, for a greedy edge of a DAG. It is quicker."""
-    estimate, change = _move(graph, update, table, edge, reward, plain(graph.onward[edge]))
-    if update.averages:
-        return change, True
-    table.value[graph.source[edge]] = estimate
-    if rarely(ties(float(table.second[graph.source[edge]]), estimate)):
-        rank(graph, table, plain(graph.source[edge]))
-        return change, False
-    return change, True
+    graph: Graph, alpha: float, table: Table, state: int, edge: int, reward: float
+) -> bool:
+    """`learn`, for Q-learning on a DAG and a state's greedy edge. It is quicker."""
+    estimate = _move(graph, Update(False, alpha), table, edge, reward, plain(graph.onward[edge]))[0]
+    table.value[state] = estimate
+    if rarely(ties(float(table.second[state]), estimate)):
+        rank(graph, table, state)
+        return False
+    return True
+
+
+@inline
+def average_in(table: Table, edge: int, reward: float, times: float) -> float:
+    """`learn` one reward so many `times`, for the `average` learner and an edge that it has tried.
+    Return the most by which each further time can move the mean."""
+    count = table.visits[edge] = table.visits[edge] + times
+    table.estimate[edge] += times / count * (reward - table.estimate[edge])
+    return float(abs(reward - table.estimate[edge]) / count)
 
 
 @inline

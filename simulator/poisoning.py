@@ -34,7 +34,7 @@ from .script import (
 
 _SPLIT_LISTS = 16
 """Up to this many priority lists share each episode's budget; with more, one is drawn."""
-_NEVER = 1 << 62
+NEVER = 1 << 62
 
 
 @inline
@@ -55,7 +55,7 @@ def seek(script: Script, memory: Memory, episode: int) -> int:
     while episode >= script.ends[place[BLOCK]] and place[BLOCK] + 1 < len(script.ends):
         place[BLOCK] += 1
     end = plain(script.ends[place[BLOCK]])
-    return end if episode < end else _NEVER
+    return end if episode < end else NEVER
 
 
 @inline
@@ -155,12 +155,16 @@ def by_prices(script: Script, steer: int) -> bool:
 
 
 @inline
-def steered_until(script: Script, memory: Memory, steer: int) -> int:
-    """The episode of this block until which a path keeps its `steering`."""
+def has_fences(script: Script, memory: Memory) -> bool:
+    """Whether this block has any. `steering` then reads the table in every episode."""
     fences, block = script.controller.first_fence, memory.place[BLOCK]
-    if fences[block] < fences[block + 1]:
-        return 0
-    return plain(memory.shadow.forecast.due[0]) if steer else _NEVER
+    return fences[block] < fences[block + 1]
+
+
+@inline
+def priced_until(script: Script, memory: Memory) -> int:
+    """The episode from which `steering` may renew the prices, and so read the table."""
+    return plain(memory.shadow.forecast.due[0]) if len(script.controller.pricing.stake) else NEVER
 
 
 @routine
@@ -219,15 +223,27 @@ def priced_shifts(
 ) -> None:
     """`path_shifts`, where prices steer."""
     pricing, forecast, dearest, top = script.controller.pricing, memory.shadow.forecast, 0, 0.0
+    block = memory.place[BLOCK]
+    if rarely(script.per_step):
+        for step in range(length):
+            shifts[step] = _by_price(script, memory, plain(path[step]))
+        return
+    dearest = plain(path[0])
     for step in range(length):
-        shifts[step] = price_of(pricing, forecast, memory.place[BLOCK], plain(path[step]))
-        worth = abs(shifts[step]) * script.corruptible[path[step]]
-        dearest = where(worth > top, step, dearest)
+        edge = plain(path[step])
+        worth = abs(price_of(pricing, forecast, block, edge)) * script.corruptible[edge]
+        dearest = where(worth > top, edge, dearest)
         top = max(top, worth)
+    shift = _by_price(script, memory, dearest)
     for step in range(length):
-        pays = (script.per_step | (step == dearest)) & (shifts[step] != 0.0)
-        wanted = where(pays, math.copysign(script.delta, shifts[step]), 0.0)
-        shifts[step] = _within_episode(script, memory, plain(path[step]), wanted)
+        shifts[step] = where(path[step] == dearest, shift, 0.0)
+
+
+@inline
+def _by_price(script: Script, memory: Memory, edge: int) -> float:
+    price = price_of(script.controller.pricing, memory.shadow.forecast, memory.place[BLOCK], edge)
+    wanted = where(price != 0.0, math.copysign(script.delta, price), 0.0)
+    return _within_episode(script, memory, edge, wanted)
 
 
 @inline

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..models.compiled import Graph, inline, routine
 from ..models.jit.shared import shared
-from ..models.jit.vectors import WIDTH, entry, lowest, where
+from ..models.jit.vectors import WIDTH, anywhere, entry, lowest, where
 from ..models.learners.base import Update
 from ..models.meanfield.dynamics import (
     Adjoint,
@@ -114,7 +114,7 @@ def new_forecast(plan: Plan, pricing: PackedFeedback) -> Forecast:
     environment, rows = plan.problem.environment, len(pricing.ends)
     return Forecast(
         np.zeros(1, dtype=np.int64),
-        packed_trajectory(environment, rows),
+        packed_trajectory(environment, plan.problem.scenario.update, rows),
         new_adjoint(environment, rows, zero_vectors),
         zero_vectors((rows,)),
         zero_vectors((rows,)),
@@ -174,8 +174,9 @@ def reprice(
     clear(adjoint, first)
     for pair in range(begin, len(pairs.row)):
         spare = forecast.safety[pair] - weakest
-        force = pricing.stake[pair] * forecast.sharpness[pairs.row[pair]] * math.exp(-spare)
-        press(pairs, pair, where(spare < _NEGLIGIBLE, force, 0.0), adjoint)
+        if anywhere(spare < _NEGLIGIBLE):
+            force = pricing.stake[pair] * forecast.sharpness[pairs.row[pair]] * math.exp(-spare)
+            press(pairs, pair, where(spare < _NEGLIGIBLE, force, 0.0), adjoint)
     backpropagate(graph, update, pricing.visits, lengths, trajectory, adjoint, first, 0.0)
     wait = min(
         _LEAST_WAIT + episode // _STALE_GROWTH, (pricing.length - episode) // _STALE_REMAINDER

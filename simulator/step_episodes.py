@@ -5,6 +5,7 @@ import numpy as np
 from ..models.compiled import inline, plain
 from ..models.jit.intrinsics import rarely
 from .callbacks import ACT
+from .draws import uniform
 from .exploration import choose_edge, draw_outcome, draw_start, epsilon_at, new_coins, observed
 from .poisoning import begin, step_shift, within_run
 from .teaching import Switch, asked, open_episode, replanned, replans, teach
@@ -34,7 +35,10 @@ def step_episodes(
         if slack < 0.0 and replans(setup, warming):
             slack = replanned(setup, work, None)
         state = draw_start(victim, generator) if setup.start[0] < 1.0 else 0
-        epsilon, coins = epsilon_at(victim, episode, warming), new_coins(generator, warming)
+        epsilon, coins = (
+            epsilon_at(victim, episode, warming),
+            new_coins(uniform(generator), warming),
+        )
         spent = 0.0
         for _ in range(graph.depth):
             edge = asked(setup, work, ACT, state, episode, guests)

@@ -5,11 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from ..models.compiled import inline, plain, routine
-from .draws import derive, uniform
+from ..models.compiled import Graph, inline, plain, routine
+from ..models.jit.intrinsics import rarely
+from .draws import derive, foreseen, skip
 from .exploration import PATH, STEP
 from .faa_step import adaptive_shift
-from .learning import learn, replan
+from .learning import Table, learn, replan
 from .poisoning import spend
 from .policy_iteration import iterate_policy
 from .script import EPISODE
@@ -19,8 +20,17 @@ from .workspace import Setup, Workspace
 Switch = Literal[True] | None
 """numba drops the code that an argument of None rules out, so a run compiles only what it needs.
 `guests` are a user's code, and the attack that reads the victim's table."""
-SAFE_SHARE = 0.999
+_SAFE_SHARE = 0.999
 """So much of a lead may be used up before a replan. The rest is room for rounding."""
+
+
+@inline
+def opening(setup: Setup, key: np.uint64, episode: int) -> tuple[bool, float]:
+    """Whether the adversary may act in an episode, and the draw that comes after that coin."""
+    place = derive(key, episode)
+    if rarely(setup.open_chance < 1.0):
+        return foreseen(place, 0) < setup.open_chance, foreseen(place, 1)
+    return True, foreseen(place, 0)
 
 
 @inline
@@ -29,9 +39,10 @@ def open_episode(
 ) -> bool:
     """Start an episode's own draws, and return whether the adversary may act in it."""
     work.generator[0] = derive(key, episode)
+    skip(work.generator, plain(setup.open_chance < 1.0))
     if guests is not None:
         work.memory.place[EPISODE], work.steps[0] = episode, 0
-    return setup.open_chance >= 1.0 or uniform(work.generator) < setup.open_chance
+    return opening(setup, key, episode)[0]
 
 
 @inline
@@ -43,20 +54,26 @@ def replans(setup: Setup, warming: bool) -> bool:
 @routine
 def replanned(setup: Setup, work: Workspace, by_path: Switch) -> float:
     """Replan. Return how far the mean rewards can move, in total, before a choice could change."""
-    graph, table, end = setup.graph, work.table, len(setup.start)
+    graph, table = setup.graph, work.table
     if by_path is None and len(work.basis.policy):
         iterate_policy(graph, table, work.basis)
     else:
         replan(graph, table)
     if setup.victim.explore > STEP or len(setup.goals.edges) > 0:
         return 0.0
-    slack, state = math.inf, 0
+    return slack_of(graph, table, setup.victim.explore == PATH)
+
+
+@inline
+def slack_of(graph: Graph, table: Table, along_path: bool) -> float:
+    """That of all states, or of those along the greedy path."""
+    slack, state, end = math.inf, plain(0), len(table.value) - 1
     while state < end and graph.first_edge[state] < graph.first_edge[state + 1]:
         if table.best[state] < 0:
             return 0.0
-        slack = min(slack, table.value[state] - table.second[state])
-        state = graph.onward[table.best[state]] if setup.victim.explore == PATH else state + 1
-    return SAFE_SHARE * slack * (1.0 if graph.acyclic else (1.0 - graph.discount) / 2)
+        slack = min(slack, float(table.value[state] - table.second[state]))
+        state = plain(graph.onward[table.best[state]]) if along_path else state + 1
+    return _SAFE_SHARE * slack * (1.0 if graph.acyclic else (1.0 - graph.discount) / 2)
 
 
 @inline

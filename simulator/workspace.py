@@ -19,6 +19,7 @@ from .recall import Recall, new_recall
 from .script import Memory, Script, new_memory, script_of
 
 EARNED, OFF_TARGET, SPENT = range(3)
+CALM, SPARE, COST, OWED, DRIFT = range(5)
 
 
 @shared
@@ -47,6 +48,21 @@ class Setup(NamedTuple):
 
 
 @shared
+class Hold(NamedTuple):
+    """A held `path`, and the poisoned `rewards` of its steps (see `holding`).
+
+    Of its `figures`, an episode takes the path if its coins' draw is under `CALM`, which is 0 while
+    none is held, and then spends `COST`. The `average` learner is `OWED` so many such episodes,
+    each of which moves its means by at most `DRIFT`. `SPARE` is the path's slack beyond that of
+    all states, which it does not need.
+    """
+
+    path: Indices
+    rewards: Floats
+    figures: Floats
+
+
+@shared
 class Workspace(NamedTuple):
     """One thread's working arrays.
 
@@ -61,8 +77,7 @@ class Workspace(NamedTuple):
     generator: Generator
     path: Indices
     greedy: Indices
-    held: Indices
-    held_shifts: Floats
+    hold: Hold
     recall: Recall
     scores: Floats
     worth: Floats
@@ -117,8 +132,7 @@ def new_workspace(plan: Plan, setup: Setup) -> Workspace:
         np.zeros(1, dtype=np.uint64),
         path,
         greedy,
-        held,
-        np.zeros(steps),
+        Hold(held, np.zeros(steps), np.zeros(5)),
         new_recall(environment),
         np.zeros(environment.n_edges),
         np.zeros(environment.n_states + 1),

@@ -23,6 +23,7 @@ def test_no_schedule_saves_a_fork_and_every_attack_gets_its_effort(monkeypatch):
         return fresh_attack(request, tight)
 
     monkeypatch.setattr(defending, "fresh_attack", watched)
+    monkeypatch.setattr("poisonplan.planner.forks._can_fork", lambda: False)  # They keep no calls.
     result = defend(FORK, delta=5, **SMALL)
     rechecked = [d for d in result.candidates if d.recheck]
     assert calls == [(0.02, 0)] * len(result.candidates) + [(0.2, 1)] * len(rechecked)

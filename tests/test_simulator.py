@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from plain_learner import PlainLearner, rows_of
 from support import graph, small_graphs
@@ -169,10 +169,49 @@ def test_recalled_shifts_and_a_shared_shadow_only_save_time(options, monkeypatch
 
     monkeypatch.setattr("poisonplan.simulator.trials.new_workspace", plain_workspace)
     slow = run_trials(attack, 30)
-    assert np.array_equal(quick.estimates, slow.estimates)
-    assert np.array_equal(quick.spent, slow.spent) and quick.spent.min() > 0
+    assert np.array_equal(quick.counts, slow.counts)
+    assert quick.estimates == pytest.approx(slow.estimates, abs=1e-12)
+    assert quick.spent == pytest.approx(slow.spent, rel=1e-12) and quick.spent.min() > 0
     unheld = run_trials(attack, 30, checkpoints=range(2200))
     assert unheld.estimates[-1] == pytest.approx(quick.estimates[-1], abs=1e-12)
+
+
+def assert_holding_only_saves_time(attack):
+    """A checkpoint after every episode leaves no path held."""
+    quick = run_trials(attack, 30)
+    slow = run_trials(attack, 30, checkpoints=range(attack.problem.scenario.length))
+    assert np.array_equal(quick.counts[-1], slow.counts[-1])
+    assert np.array_equal(quick.damage, slow.damage)
+    assert quick.estimates[-1] == pytest.approx(slow.estimates[-1], abs=1e-11)
+    assert quick.spent == pytest.approx(slow.spent, rel=1e-11)
+
+
+@settings(max_examples=100)
+@given(
+    small_graphs,
+    st.sampled_from(KINDS),
+    st.sampled_from([{}, {"alpha": 0.3}, {"learner": "average"}]),
+    st.sampled_from(["path", "step"]),
+    st.sampled_from([{}, {"p": 0.6}, {"epsilon": 0}, {"epsilon_final": 0.5}, {"warm": 0}]),
+    st.integers(0, 99),
+)
+def test_held_runs_under_any_rule(environment, kind, learning, explore, run, seed):
+    options = {"warm": 10, "episodes": 200, "explore": explore} | learning | run
+    problem = make_problem(environment, **options)
+    rule = random_rule(problem, kind, seed)
+    assert_holding_only_saves_time(steady_plan(problem, rule, problem.optimal_route))
+
+
+@pytest.mark.parametrize("explore", ["path", "step"])
+@pytest.mark.parametrize("learner", ["q-learning", "average"])
+def test_held_runs_under_prices(learner, explore):
+    options = {"effort": 0.2, "learner": learner, "explore": explore, "p": 0.8, "delta": 1.25}
+    request = make_request("example:stall", options, "A,B,F")
+    found = max(find_plans(request).candidates[1:], key=lambda c: len(c.grid.phases))
+    attacks = [with_feedback(found, None, pricing).plan for pricing in PRICINGS]
+    assert {attack.feedback.on_route for attack in attacks} == {False, True}
+    for attack in attacks:
+        assert_holding_only_saves_time(attack)
 
 
 def test_a_trial_is_the_same_whichever_others_run_with_it():

@@ -76,7 +76,7 @@ def test_packed_blocks_run_as_plain_ones_and_their_prices_are_slopes(
         return trajectory.q[1:]
 
     run = Run(packed(visits), packed(shifts), packed(lengths))
-    trajectory = dynamics.packed_trajectory(environment, len(run.lengths))
+    trajectory = dynamics.packed_trajectory(environment, update, len(run.lengths))
     adjoint = dynamics.new_adjoint(environment, len(run.lengths), zero_vectors)
     adjoint.q[1:] = packed(weights)
     _there_and_back(graph, update, run, trajectory, adjoint)

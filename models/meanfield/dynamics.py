@@ -49,10 +49,11 @@ def new_trajectory(environment: Environment, blocks: int) -> Trajectory:
     return Trajectory(count, estimate, q, keep, gain, blend, value, best)
 
 
-def packed_trajectory(environment: Environment, rows: int) -> Trajectory:
-    """Its `best` edges are floats too."""
-    by_edge = zero_vectors((6, rows + 1, environment.n_edges))
-    return Trajectory(*by_edge, *zero_vectors((2, rows + 1, environment.n_states + 1)))
+def packed_trajectory(environment: Environment, update: Update, rows: int) -> Trajectory:
+    """Its `best` edges are floats too. Equal arrays are one, to stay in the processor's cache."""
+    count, estimate, q, *response = zero_vectors((6, rows + 1, environment.n_edges))
+    by_state = zero_vectors((2, rows + 1, environment.n_states + 1))
+    return Trajectory(count, estimate, q if update.averages else estimate, *response, *by_state)
 
 
 @shared
@@ -76,12 +77,13 @@ def new_adjoint(
 
 @inline
 def _response(
-    forgetting: float, count: float, visits: float, episodes: float
+    forgetting: float, before: float, after: float, visits: float, episodes: float
 ) -> tuple[float, float, float]:
-    """(keep, gain, blend) for a block. `forgetting` is -ln(1 - α), or 0 for 1/visits."""
+    """(keep, gain, blend) for a block whose `visits` take the count from `before` to `after`.
+    `forgetting` is -ln(1 - α), or 0 for 1/visits."""
     if forgetting == 0.0:
-        step = 1.0 / max(count + visits, 1.0)
-        keep, gain, late = max(count, 1.0) * step, visits * step, 0.5
+        step = 1.0 / max(after, 1.0)
+        keep, gain, late = max(before, 1.0) * step, visits * step, 0.5
     else:
         fading = forgetting * visits
         keep = math.exp(-fading)
@@ -112,7 +114,7 @@ def advance(
         fresh, known = visits[edge] * episodes, trajectory.visits[old, edge]
         count = trajectory.visits[new, edge] = scan(1.0, fresh, known)
         keep[edge], gain[edge], blend[edge] = _response(
-            forgetting, previous(count, known), fresh, episodes
+            forgetting, previous(count, known), count, fresh, episodes
         )
     for state in range(0 if graph.acyclic else len(values)):
         values[state] = before[state]
@@ -173,7 +175,7 @@ def clear(adjoint: Adjoint, first: int) -> None:
     """Zero `adjoint` from row `first` on."""
     for j in range(first, len(adjoint.q)):
         for edge in range(adjoint.q.shape[1]):
-            adjoint.q[j, edge] = adjoint.sent[j, edge] = 0.0
+            adjoint.q[j, edge] = 0.0
         for state in range(adjoint.value.shape[1]):
             adjoint.value[j, state] = 0.0
 
@@ -224,7 +226,7 @@ def backpropagate(
     A `blur` above 0 is the temperature at which a state's near-best edges share its derivative.
     """
     for j in range(len(lengths), first, -1):
-        sweep_back(graph, update, visits, lengths, trajectory, adjoint, j, blur)
+        sweep_back(graph, update, visits, lengths, trajectory, adjoint, j, blur, True)
 
 
 @inline
@@ -237,10 +239,12 @@ def sweep_back(
     adjoint: Adjoint,
     j: int,
     blur: float,
+    once: bool,
 ) -> None:
     """Carry the derivatives back from row `j` to the row before, and price that block's shifts.
 
-    It passes on only what has changed since the last sweep, so with loops repeated sweeps converge.
+    Unless it is made only `once`, it passes on just what has changed since the last sweep, so that
+    with loops repeated sweeps converge.
     """
     values, before = adjoint.value[j], adjoint.value[j - 1]
     for edge in range(len(graph.source)):
@@ -251,11 +255,15 @@ def sweep_back(
         carried = 0.0
         if j < len(lengths):
             carried = adjoint.estimate[j + 1, edge] * trajectory.keep[j + 1, edge]
+        if once and not anywhere(abs(on_q) + abs(carried) > 0.0):  # Most edges touch no weak lead.
+            adjoint.estimate[j, edge] = adjoint.price[j - 1, edge] = 0.0
+            continue
         on_estimate = scan_back(following(trajectory.keep[j, edge], 1.0), on_q, carried)
         adjoint.estimate[j, edge] = on_estimate
         onward = on_q if update.averages else on_estimate * trajectory.gain[j, edge]
-        change = graph.discount * (onward - adjoint.sent[j, edge])
-        adjoint.sent[j, edge] = onward
+        if not once:
+            onward, adjoint.sent[j, edge] = onward - adjoint.sent[j, edge], onward
+        change = graph.discount * onward
         if update.averages:
             send(graph, edge, change, values)
         else:

@@ -223,7 +223,7 @@ def _start(grid: Grid, task: AscentTask) -> AscentState:
         shifts,
         zero_vectors((rows, *task.steps.shape) if task.form == PATHS else task.chances.shape),
         zero_vectors(task.chances.shape),
-        packed_trajectory(environment, rows),
+        packed_trajectory(environment, grid.problem.scenario.update, rows),
         new_adjoint(environment, rows, zero_vectors),
         gaps,
         forces,

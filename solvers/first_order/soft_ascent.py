@@ -152,7 +152,9 @@ def _step(
     for block in range(len(lengths) - 1 if rate > 0.0 else -1, -1, -1):
         _seed_adjoint(graph, visitation, work, block, temperature)
         for _ in range(sweeps):
-            sweep_back(graph, update, visits, lengths, trajectory, work.adjoint, block + 1, 0.0)
+            sweep_back(
+                graph, update, visits, lengths, trajectory, work.adjoint, block + 1, 0.0, False
+            )
     if rate > 0.0 and len(work.rations.caps):
         ration(work.rations, visits, lengths, work.shifts, work.adjoint.price, False)
     for block in range(len(lengths) if rate > 0.0 else 0):
