@@ -1,6 +1,7 @@
 """How kernels are compiled and cached, and the environment as they see it."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -167,6 +168,18 @@ def plain(index: Any) -> int:
 def span(graph: Graph, state: int) -> tuple[int, int]:
     """A state's first edge, and the one after its last."""
     return plain(graph.first_edge[state]), plain(graph.first_edge[state + 1])
+
+
+@inline
+def highest(graph: Graph, row: Floats, state: int) -> float:
+    """The most that the (E,) `row` gives a state's edges, and 0 if it has none or is the end."""
+    if state == len(graph.first_edge) - 1:
+        return 0.0
+    first, last = span(graph, state)
+    top = -math.inf if first < last else 0.0
+    for edge in range(first, last):
+        top = max(top, row[edge])
+    return top
 
 
 @inline

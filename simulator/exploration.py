@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, inline, plain, routine, span
+from ..models.compiled import Graph, highest, inline, plain, routine, span
 from ..models.environment import Environment
 from ..models.jit.intrinsics import rarely
 from ..models.jit.shared import shared
@@ -90,11 +90,8 @@ def greedy_edge(graph: Graph, table: Table, state: int, generator: Generator) ->
 @routine
 def _top_edge(graph: Graph, scores: Floats, state: int, generator: Generator) -> int:
     """An edge of highest score, drawn evenly among ties."""
-    first, last = span(graph, state)
-    top, tied, chosen = -math.inf, 0, 0
-    for edge in range(first, last):
-        top = max(top, scores[edge])
-    for edge in range(first, last):
+    top, tied, chosen = highest(graph, scores, state), 0, 0
+    for edge in range(*span(graph, state)):
         if ties(scores[edge], top):
             tied += 1
             if tied == 1 or uniform(generator) * tied < 1.0:

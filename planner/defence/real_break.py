@@ -13,7 +13,7 @@ from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
 from ..evaluation.race import PlanEntry, race
 from ..evaluation.streams import CHOOSING, REPORTING
-from ..evaluation.threshold import enclose, threshold
+from ..evaluation.threshold import bracket, threshold
 from ..goal import Goal
 from ..request import Request
 from ..search.luck import first_plans, steered
@@ -108,5 +108,5 @@ def _least(
     low, high = threshold(harm, trials, allowed, first, precision, quick)
     if math.isfinite(high) or quick.ran_out:
         guess = high if math.isfinite(high) else low or first
-        enclose(holds, guess, math.inf, precision, request.clock, 1 + precision)
+        bracket(holds, guess, math.inf, precision, request.clock, 1 + precision)
     return breaks[-1] if breaks else None

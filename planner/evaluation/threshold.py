@@ -58,15 +58,15 @@ def threshold(
 
     few = max(count // _PILOT_SHARE, min(count, _LEAST_PILOT))
     often = min(math.ceil(_OVERSHOOT * (allowed + 1) * few / count), allowed)
-    low, high = enclose(partial(holds, few, often), guess, math.inf, precision, clock)
+    low, high = bracket(partial(holds, few, often), guess, math.inf, precision, clock)
     return (
-        enclose(partial(holds, count, allowed), low, high, precision, clock)
+        bracket(partial(holds, count, allowed), low, high, precision, clock)
         if low
         else Bracket(low, high)
     )
 
 
-def enclose(
+def bracket(
     holds: Callable[[float], bool],
     guess: float,
     high: float,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, inline, plain, routine, span
+from ...models.compiled import Graph, highest, inline, plain, routine, span
 from ...models.environment import Environment
 from ...models.jit.shared import shared
 from ...models.jit.vectors import where
@@ -52,17 +52,6 @@ def q_rows(update: Update) -> tuple[int, int]:
     return (LOW_Q, HIGH_Q) if update.averages else (LOW, HIGH)
 
 
-@inline
-def highest(graph: Graph, row: Floats, state: int) -> float:
-    """A state's value under the (E,) `row`, and 0 at the end."""
-    if state == len(graph.first_edge) - 1:
-        return 0.0
-    top = -math.inf
-    for edge in range(*span(graph, state)):
-        top = max(top, row[edge])
-    return top
-
-
 @routine
 def plan_ranges(graph: Graph, cases: Cases, box: Floats) -> None:
     """Q of the `average` learner grows with every estimate, so its range is that of the ends."""
@@ -70,13 +59,8 @@ def plan_ranges(graph: Graph, cases: Cases, box: Floats) -> None:
     for side in range(2):
         estimate, q = box[LOW + side], box[LOW_Q + side]
         for state in range(0 if graph.acyclic else len(room.value) - 1):
-            room.value[state] = max(highest(graph, q, state), -1e300) * _acts(graph, state)
+            room.value[state] = max(highest(graph, q, state), -1e300)
         replan(graph, Table(room.visits, estimate, q, room.value, room.second, room.best))
-
-
-@inline
-def _acts(graph: Graph, state: int) -> bool:
-    return graph.first_edge[state] < graph.first_edge[state + 1]
 
 
 @inline

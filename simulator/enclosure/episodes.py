@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, inline, plain, span
+from ...models.compiled import Graph, highest, inline, plain, span
 from ...models.environment import Environment
 from ...models.jit.shared import shared
 from ...models.jit.vectors import where
@@ -30,7 +30,6 @@ from .boxes import (
     LOW,
     MOST,
     Cases,
-    highest,
     q_rows,
 )
 from .luck import EPISODE_LUCK, PATH_LUCK, edge_place, gumbel, open_stream, state_place

@@ -2,7 +2,7 @@
 
 import math
 
-from ...models.compiled import inline, kernel, plain, routine
+from ...models.compiled import highest, inline, kernel, plain, routine
 from ...models.types import Flags, Floats, Ints
 from ..draws import derive, mix
 from ..exploration import (
@@ -13,7 +13,6 @@ from .boxes import (
     HIGH,
     LOW,
     Cases,
-    highest,
     lead_of,
     plan_ranges,
     q_rows,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, ahead, brief_kernel, inline, span
+from ...models.compiled import Graph, ahead, brief_kernel, highest, inline
 from ...models.jit.shared import shared
 from ...models.jit.vectors import where
 from ...models.problem import Problem
@@ -72,10 +72,7 @@ def widen(graph: Graph, ranges: Ranges, anew: bool) -> bool:
             wider = q[edge] + sign * where(growth > 0.0, _WIDENING * growth + ranges.slack, 0.0)
             q[edge], grown = where(anew, ranges.next_q[side, edge], wider), grown | (growth > 0.0)
         for state in range(len(values) - 1):
-            first, last = span(graph, state)
-            values[state] = -math.inf if first < last else 0.0
-            for edge in range(first, last):
-                values[state] = max(values[state], q[edge])
+            values[state] = highest(graph, q, state)
         for edge in range(len(q) if ranges.bootstraps else 0):
             ranges.samples[side, edge] = ranges.rewards[side, edge] + ahead(graph, edge, values)
     for edge in range(len(ranges.greedy)):

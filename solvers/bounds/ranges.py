@@ -57,8 +57,6 @@ def shrunk(means: Floats, counts: Floats) -> Floats:
 def epsilon_range(problem: Problem, begin: int, end: int) -> tuple[float, float]:
     """The least and the most ε of episodes `begin` to `end - 1`."""
     scenario = problem.scenario
-    if not scenario.epsilon_slope:
-        return scenario.epsilon, scenario.epsilon
     reach = scenario.length // (2 * ANNEALING_STEPS) + 2
     first, last = max(begin - reach, scenario.warm), min(end + reach, scenario.length) - 1
     ends = [scenario.mean_epsilon(episode, episode + 1) for episode in (first, last)]

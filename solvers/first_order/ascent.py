@@ -154,9 +154,6 @@ def ascend(
     steps = min(steps, MOST_STEPS) if lists else steps
     run = partial(climb, graph, update, task, state, steps, problem.unit, softness, stretch)
     stride = 1 if lists else max(1, _UNWATCHED_WORK // grid.visits.size)
-    if stride >= steps and not lists and not problem.budget.limits:
-        margin, score = run(0, steps + 1)
-        return Ascent(grid, margin, score, task, state, None, 1.0)
     shifts = np.zeros_like(grid.visits)
     for step in range(0, steps, stride):
         if step and clock and clock.expired():

@@ -111,14 +111,14 @@ class LeadProgram:
         # No estimate departs by more than the budget of each step to come.
         self._far = self._strength * environment.depth + 1
         self._budget = path_budget(course, self._strength)
-        self._ranges, self._rises = self._both_ranges = lead_ranges(course, self._budget)
+        self._ranges = lead_ranges(course, self._budget)
         work.spend(_RANGES_WORK * len(course.ends))
-        place = np.arange(self._ranges.shape[2])
+        place = np.arange(self._ranges.leads.shape[2])
         self._siblings = environment.first_edge[environment.source][:, None] + place
         self._rivals = (place < environment.degree[environment.source][:, None]) & (
             self._siblings != np.arange(environment.n_edges)[:, None]
         )
-        self._widest = np.where(self._rivals, self._ranges, np.inf).min(axis=2)
+        self._widest = np.where(self._rivals, self._ranges.leads, np.inf).min(axis=2)
         self._contends = self._widest >= -TIE
         self._refutations: list[list[Floats]] = [[] for _ in course.ends]
 
@@ -158,7 +158,7 @@ class LeadProgram:
         return self._branch(allowed, block, handicap - TIE, nodes)
 
     def _refutes_at_once(self, question: Question) -> bool:
-        least, steps = least_bound(self.course, self._both_ranges, self._budget, question, -TIE)
+        least, steps = least_bound(self.course, self._ranges, self._budget, question, -TIE)
         size = len(question.allowed) * (self._budget.steps.size + 3 * self._environment.n_edges)
         self._work.spend(_STEP_WORK * steps * size)
         return least < -TIE
@@ -247,7 +247,7 @@ class LeadProgram:
         owner, capped = pick(state, u.size), np.flatnonzero(self._contends)
         j, b, i = np.nonzero(self._contends[:, :, None] & self._rivals)
         places = j * n_edges + self._siblings[b, i], j * n_edges + b
-        room = sparse.csr_array((self._ranges[j, b, i], places), shape=(size, size))
+        room = sparse.csr_array((self._ranges.leads[j, b, i], places), shape=(size, size))
         counts = (np.diff(course.ends, prepend=0)[:, None] * course.visits).ravel()
         summed = pick(np.arange(size) % n_edges, n_edges).T @ scaling(counts)
         spent = summed @ (2 * budget.rise - budget.shift)
@@ -273,7 +273,7 @@ class LeadProgram:
         """The rows by which a value rises only as far as some edge's rise has been paid for."""
         environment, (blocks, n_edges) = self._environment, self._contends.shape
         inner = np.tile(environment.source > 0, blocks)  # Nothing bootstraps from the start.
-        highest = (self.course.gaps + self._rises).ravel()
+        highest = (self.course.gaps + self._ranges.rises).ravel()
         edges = np.flatnonzero(inner & self._contends.ravel() & (highest > 0))
         if not len(edges):
             return []
@@ -287,6 +287,7 @@ class LeadProgram:
             learner.change[kept][:, kept] @ risen - (learner.bootstrap[kept] @ lifts) @ y
             == cp.multiply(self._strength * learner.gain[kept], rise[kept]),
             y <= z[edges],
-            cp.multiply(self._rises.ravel()[edges], y) <= risen[np.searchsorted(kept, edges)],
+            cp.multiply(self._ranges.rises.ravel()[edges], y)
+            <= risen[np.searchsorted(kept, edges)],
             u[states] <= lifts[states] @ y + slack[states],
         ]
