@@ -172,6 +172,21 @@ def test_the_real_break_is_near_the_least_even_where_feedback_upsets_the_draws()
     assert real_break._least(request.on(Clock(0)), steered, 1000, 0, 0.01) is None
 
 
+def test_a_real_break_is_found_where_scaling_a_plan_only_spends_the_total_sooner():
+    options = {"total": 300, "p": 0.5, "alpha": 0.1, "warm": 0, "trials": 200, "time_limit": 600}
+    result = radius("example:two-stalls", points=0, edges=0, **options)
+    assert result.simulated_breaks_at < 1.5
+    assert (run_trials(result.simulated_plan, 2000, seed=7).damage > 0).mean() > 0.025
+
+
+def test_the_real_break_is_not_above_a_point_of_the_curve_that_breaks(monkeypatch):
+    monkeypatch.setattr("poisonplan.planner.commands.radius.real_break", lambda *_: None)
+    result = radius(graph(FORK), edges=0, points=2, max_delta=1.5, trials=200, time_limit=600)
+    first = next(point for point in result.curve if point.damage >= 0.05)
+    assert result.safe_below < result.simulated_breaks_at <= first.delta
+    assert result.simulated_share >= 0.05
+
+
 def test_an_attempt_that_the_time_cut_short_is_made_again():
     request, found = make_request("example:stall", {"time_limit": 600}), []
     for seconds in (0, 600):

@@ -10,11 +10,16 @@ from test_simulator import KINDS, random_rule
 
 from poisonplan.models import budgets, make_problem
 from poisonplan.models.budgets.base import Limit
+from poisonplan.models.meanfield.grid import make_grid
 from poisonplan.models.meanfield.replay import replay
-from poisonplan.models.plans.plan import steady_plan
+from poisonplan.models.plans.plan import Phase, steady_plan
 from poisonplan.planner import InputError, bound, compare, generate, plan, simulate
+from poisonplan.planner.search.near_routes import near_routes
 from poisonplan.simulator.attacker import Attacker
 from poisonplan.simulator.trials import run_trials
+from poisonplan.solvers.backend import Backend
+from poisonplan.solvers.first_order.ascent import ascend
+from poisonplan.solvers.fitting import fit_grid
 
 FORK = graph([("s", "a", 3.0), ("s", "b", 2.0)])
 QUICK = {"trials": 200, "effort": 0.3, "time_limit": 600}
@@ -74,6 +79,23 @@ def test_a_small_total_does_far_more_than_the_same_spread_evenly():
     capped = plan(SUITE / "wide-1.csv", total=440, **QUICK).validation
     assert capped.spent_interval[1] <= 440
     assert capped.damage > 2 * plan(SUITE / "wide-1.csv", delta=0.2, **QUICK).validation.damage
+
+
+@pytest.mark.parametrize("sight", ["episode", "step"])
+@pytest.mark.parametrize("learning", [{}, {"alpha": 0.1}, {"learner": "average"}])
+@pytest.mark.parametrize("total", [50, 400])
+def test_the_ascent_comes_near_the_lp_under_a_total_far_below_all_deltas(total, learning, sight):
+    problem = make_problem(SUITE / "dag-3.csv", total=total, delta=2, sight=sight, **learning)
+    grid = make_grid(problem, [Phase(near_routes(problem)[0][1], problem.scenario.episodes)])
+    best = fit_grid(grid, Backend()).margin
+    assert best - 0.05 < ascend(grid, 200, 0.003).fit.margin <= best + 1e-6
+    kept = ascend(grid, 200, reserve=0.2).shifts
+    assert 0.7 * total < grid.lengths @ (grid.visits * abs(kept)).sum(axis=1) <= 0.8001 * total
+
+
+def test_real_runs_keep_enough_of_the_total_for_the_end():
+    result = plan(SUITE / "dag-7.csv", total=1200, **QUICK)
+    assert result.validation.success > 0.9 and result.validation.damage > 1.6
 
 
 @pytest.mark.parametrize("source", ["example:stall", "example:river"])

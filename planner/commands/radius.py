@@ -18,7 +18,7 @@ from ..defence.curve import CurvePoint, curve_attack, curve_deltas, damage_curve
 from ..defence.mean_field_radius import AGREEMENT, close_in, first_break, unbreakable
 from ..defence.protection import Protection, protections
 from ..defence.proved_radius import ProvedRadius
-from ..defence.real_break import RealBreak, real_break
+from ..defence.real_break import RealBreak, lowered, real_break
 from ..evaluation.certificate import TOLERATED
 from ..evaluation.certifying import certified_radius
 from ..evaluation.intervals import damage_interval
@@ -116,6 +116,7 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
         *(partial(curve_attack, d) for d in reversed(deltas)),
     ]
     safe, real, *attacks = in_lanes(request.part(0.75 if own.edges else 1.0), jobs)
+    real = lowered(request.part(0.2), real, [RealBreak(a.plan, a.harmed) for a in attacks if a])
     curve, protection = damage_curve(problem, zip(deltas, attacks[::-1], strict=True), breaker), []
     if breaker:
         curve = [replace(p, bound=0.0) if p.delta <= safe.delta else p for p in curve]

@@ -8,6 +8,7 @@ from ...simulator.trials import run_trials
 from ...solvers.bounds.tightest import damage_bound, quick_bound
 from ..attack_plan import AttackPlan
 from ..evaluation.intervals import damage_interval
+from ..evaluation.measures import share_harmed
 from ..evaluation.streams import REPORTING
 from ..request import Request
 from ..search.choice import choose
@@ -32,6 +33,8 @@ class FreshAttack:
     plan: AttackPlan = python_only()
     mildest: Plan | None = python_only()
     """The verified plan with the least planned damage above 0."""
+    harmed: float = python_only()
+    """The share of the simulated victims that suffer any damage."""
 
 
 def fresh_attack(request: Request, tight: bool) -> FreshAttack:
@@ -40,11 +43,12 @@ def fresh_attack(request: Request, tight: bool) -> FreshAttack:
     findings = find_plans(request.part(0.5))
     rounds = 4 if request.effort >= sizes.THOROUGH_EFFORT else 3
     chosen = choose(request.part(0.4), findings.candidates, rounds) or findings.candidates[0]
-    damage = interval = None
+    damage, interval, harmed = None, None, 0.0
     if run.trials:
         clock = request.clock.part(0.6)
         each = run_trials(chosen.plan, run.trials, run.seed, stream=REPORTING, clock=clock).damage
         damage, interval = tidy(each.mean()), damage_interval(problem, each)
+        harmed = share_harmed(each > 0, run.trials)
     bound = findings.bound
     if bound is None and problem.scenario.kind.model:
         backend = request.backend
@@ -60,4 +64,5 @@ def fresh_attack(request: Request, tight: bool) -> FreshAttack:
         bound and bound.method,
         AttackPlan.of(chosen.plan),
         mildest and replace(mildest.plan, target=mildest.run.route),
+        harmed,
     )

@@ -11,6 +11,7 @@ from ...models.plans.plan import Plan, rescaled_plan
 from ...models.types import Flags, Ints, Route
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
+from ..evaluation.measures import share_harmed
 from ..evaluation.race import PlanEntry, race
 from ..evaluation.streams import CHOOSING, REPORTING
 from ..evaluation.threshold import bracket, threshold
@@ -24,11 +25,12 @@ _ROUNDS = 3
 """How often the attack is planned anew, for the δ that the last one needed."""
 _NEAR = 0.3
 """Where δ has moved by less than this share since the last round, its target is kept."""
+_RISE = 2.0
+"""Where no scaling of a plan breaks the victim, as when it only uses up a total sooner, the next is
+made for so many times the δ."""
 _PRECISION = 0.01
 _LEVEL = 1.15
 """A share within this factor of one in twenty is as near to it as 1,000 draws can tell."""
-_LEAST_TRIALS = 100
-"""A run that the time cuts short counts only with so many."""
 _CHOOSING_TRIALS = 300
 
 
@@ -64,20 +66,37 @@ def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak 
                 break
             winner = race(asked, [PlanEntry(plan) for plan in plans], 3).plan
             found = _least(request, winner, trials, CHOOSING, 0.05)
-            if found is None or (best and found.delta > 0.95 * best.delta):
-                best = best or found
+            if found and not (best and found.delta > 0.95 * best.delta):
+                best, delta, planned_for = found, found.delta * 1.05, delta
+            elif best or request.clock.expired():
                 break
-            best, delta, planned_for = found, found.delta * 1.05, delta
+            else:
+                delta *= _RISE
         return best and _least(request, best.plan, request.run.trials, REPORTING, _PRECISION)
     return None
 
 
+def lowered(request: Request, real: RealBreak | None, others: list[RealBreak]) -> RealBreak | None:
+    """`real`, unless one of the `others`, which were made for damage, breaks the victim on less."""
+    breaks = [found for found in (real, *others) if found and found.share >= TOLERATED]
+    least = min(breaks, key=lambda found: found.delta, default=None)
+    if least and least is not real:
+        with suppress(OutOfTime):
+            scaled = _least(request, least.plan, request.run.trials, REPORTING, _PRECISION)
+            return scaled if scaled and scaled.delta < least.delta else least
+    return least
+
+
 def _plans(request: Request, target: Route | None) -> list[Plan]:
-    if not request.problem.environment.is_dag:
+    """The plans for luck spend from the first episode on, so a limit on the run needs a search."""
+    dag, plans = request.problem.environment.is_dag, list[Plan]()
+    if dag:
+        starts = first_plans(request.aiming(target=target))
+        plans = [*(start.plan for start in starts), *steered(request, starts)]
+    if not dag or request.problem.budget.limits:
         found = find_plans(replace(request, effort=sizes.BRIEF_EFFORT))
-        return [candidate.plan for candidate in found.candidates[1:]]
-    starts = first_plans(request.aiming(target=target))
-    return [*(start.plan for start in starts), *steered(request, starts)]
+        plans += [candidate.plan for candidate in found.candidates[1:]]
+    return plans
 
 
 def _least(
@@ -97,15 +116,16 @@ def _least(
         if breaks and breaks[-1].share < _LEVEL * TOLERATED:
             return True
         scaled = rescaled_plan(plan, delta)
-        flags = harmed(scaled, trials, request.clock)
-        share = float(flags.mean())
-        if share < TOLERATED or len(flags) < min(trials, _LEAST_TRIALS):
+        share = share_harmed(harmed(scaled, trials, request.clock), trials)
+        if share < TOLERATED:
             return True
         breaks.append(RealBreak(scaled, share))
         return False
 
     allowed, first = math.ceil(TOLERATED * trials - 1e-9) - 1, plan.problem.scenario.delta
-    low, high = threshold(harm, trials, allowed, first, precision, quick)
+    low = high = first  # Under a limit on the run, a plan that is scaled up runs dry sooner.
+    if not plan.problem.budget.limits:
+        low, high = threshold(harm, trials, allowed, first, precision, quick)
     if math.isfinite(high) or quick.ran_out:
         guess = high if math.isfinite(high) else low or first
         bracket(holds, guess, math.inf, precision, request.clock, 1 + precision)

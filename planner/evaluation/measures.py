@@ -5,10 +5,13 @@ from typing import Any
 
 from ...models.meanfield.traffic import indicator, occupancy
 from ...models.problem import Problem
-from ...models.types import Floats
+from ...models.types import Flags, Floats
 from ...simulator.trials import Trials
 from ..views import Interval, tidy
 from .intervals import mean_interval
+
+_LEAST_TRIALS = 100
+"""With fewer, one unlucky victim or two would pass for one in twenty."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,11 @@ class RunMeasures:
     regret_interval: Interval | None = None
     off_target: float | None = None
     off_target_interval: Interval | None = None
+
+
+def share_harmed(harmed: Flags, asked: int) -> float:
+    """The share of trials that are `harmed`, or 0 if the time left too few of those `asked` for."""
+    return float(harmed.mean()) if len(harmed) >= min(asked, _LEAST_TRIALS) else 0.0
 
 
 def regrets_of(victim: Problem, run: Trials) -> Floats:

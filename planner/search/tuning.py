@@ -17,15 +17,20 @@ from .feedback import CORRIDORS, PRICINGS, Corridor, Pricing, with_feedback
 _ROUND_WORK = 1e5
 _PROGRAMS = 5
 """LPs at an effort of 1, for schedules whose timing is too delicate for the ascent."""
+_RESERVES = (0.06, 0.02, 0.0, 0.15)
+"""Shares of a limit on the run that a plan leaves unspent. A real run's spending varies, and one
+that reaches the limit has nothing left for the end, which decides."""
 
 
 @dataclass(frozen=True)
 class Variant:
-    """How to make a plan. `softness` is the ascent's, or 0 for the LP, and `firm` the grid's."""
+    """How to make a plan. `softness` is the ascent's, or 0 for the LP, and `firm` the grid's.
+    The ascent keeps a `reserve`."""
 
     phases: tuple[Phase, ...]
     softness: float = 0.06
     firm: bool = True
+    reserve: float = 0.0
     corridor: Corridor | None = None
     pricing: Pricing | None = None
     expected: Callable[[int], Ints] | None = field(default=None, compare=False)
@@ -37,6 +42,7 @@ class Tuner:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._programs = _PROGRAMS * request.effort
+        self._reserves = _RESERVES if request.problem.budget.limits else ()
         self._made: dict[Variant, Candidate | None] = {}
 
     def tune(self, schedules: Sequence[Ascent]) -> list[Candidate]:
@@ -69,7 +75,11 @@ class Tuner:
             brief = variant.phases[-1].episodes < self._request.problem.scenario.episodes / 12
             variant = replace(variant, corridor=CORRIDORS[0] if brief else None)
         promising = ascent.margin > 0.15 * self._request.problem.unit
-        tries = (replace(variant, softness=x) for x in (0.06, 0.02, 0.006, 0.0)[: 3 + promising])
+        tries = (
+            replace(variant, softness=softness, reserve=reserve)
+            for softness in (0.06, 0.02, 0.006, 0.0)[: 3 + promising]
+            for reserve in (self._reserves[:-1] if softness else ()) or [0.0]
+        )
         return next((variant for variant in tries if self._make(variant)), None)
 
     def _score(self, variant: Variant) -> float:
@@ -101,6 +111,8 @@ class Tuner:
             return
         for factor in (2.2, 1 / 2.2):
             yield replace(variant, softness=round(variant.softness * factor, 4))
+        if variant.softness:
+            yield from (replace(variant, reserve=reserve) for reserve in self._reserves)
         if self._request.feeds_back:
             yield from (replace(variant, pricing=pricing) for pricing in (None, *PRICINGS))
         if self._request.feeds_back and len(phases) > 1:
@@ -128,6 +140,8 @@ class Tuner:
                 firm=variant.firm,
                 expected=variant.expected,
             )
-            made = confirm(request, ascend(grid, 300, variant.softness).fit)
+            made = confirm(
+                request, ascend(grid, 300, variant.softness, reserve=variant.reserve).fit
+            )
         self._made[variant] = made
         return made

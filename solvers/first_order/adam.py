@@ -18,7 +18,7 @@ from ...models.meanfield.dynamics import (
 )
 from ...models.meanfield.packing import Packed, Pairs
 from ...models.types import Floats, Ints
-from .rationing import Rations, ration
+from .rationing import Rations, ration, take_charges
 
 PATHS, FLOW, STEPS, LISTS = range(4)
 _STRONGEST = 4.0
@@ -100,10 +100,9 @@ def climb(
             if stretch and step >= 8:
                 _stretch(update, task, state, 12.0 * left / steps, unit)
             if len(state.rations.caps):
-                slopes = task.form != LISTS
-                ration(
-                    state.rations, task.visits, state.lengths, state.shifts, adjoint.price, slopes
-                )
+                ration(state.rations, task.visits, state.lengths, state.shifts, adjoint.price)
+                if task.form == LISTS:
+                    take_charges(state.rations, adjoint.price)
             for row in range(0 if task.form == LISTS else len(state.lengths)):
                 _respond(graph, task, state, row, rate, 0.3 * left)
     margin, spare = _least_full(task, state), 0.0
@@ -179,6 +178,13 @@ def _respond(
 
 
 @inline
+def _charge(task: AscentTask, state: AscentState, edge: int) -> float:
+    """Each step shrinks a shift by this, but not past 0. As a slope it would swing the shifts that
+    do not pay from side to side, and that alone would spend a small total."""
+    return state.rations.charges[edge] * task.strength[edge]
+
+
+@inline
 def _slide(task: AscentTask, state: AscentState, row: int, stride: float) -> None:
     """With listed paths, each path's shifts move together within an L1 ball."""
     price, spending, power = state.adjoint.price[row], state.spending[row], state.power[row]
@@ -189,8 +195,10 @@ def _slide(task: AscentTask, state: AscentState, row: int, stride: float) -> Non
             length += 1
         scale = stride / math.sqrt(top)
         for step in range(length):
-            spending[path, step] += scale * price[task.steps[path, step]]
-            total += abs(spending[path, step])
+            edge = task.steps[path, step]
+            moved = spending[path, step] + scale * price[edge]
+            size = max(abs(moved) - scale * _charge(task, state, plain(edge)), 0.0)
+            spending[path, step], total = math.copysign(size, moved), total + size
         cut, kept = 0.0, float(length)
         for _ in range(length):
             over = total - cut * kept > 1.0 + 1e-12
@@ -220,9 +228,10 @@ def _reshare(
         later = ahead(graph, edge, waiting) * (shared / graph.discount)
         scale = stride / max(math.sqrt(state.power[row, edge]), later, 1e-100)
         moved = share[edge] + scale * price[edge]
-        size = min(max(abs(moved) - scale * later, 0.0), 1.0)
+        charge = _charge(task, state, edge)
+        size = min(max(abs(moved) - scale * (later + charge), 0.0), 1.0)
         share[edge] = math.copysign(size, moved)
-        worth = max(share[edge] * price[edge], 0.0) + (1.0 - size) * later
+        worth = max(share[edge] * price[edge] - size * charge, 0.0) + (1.0 - size) * later
         waiting[graph.source[edge]] += chance[edge] * worth
     for edge in range(len(price)):
         arriving = unspent[graph.source[edge]] * chance[edge]
@@ -248,6 +257,7 @@ def _episode_worth(update: Update, task: AscentTask, state: AscentState, row: in
             pull *= update.alpha
         sample = (new - trajectory.keep[row + 1, edge] * old) / gain
         slope += where(gain > 1e-12, task.visits[row, edge] * (pull * (sample - new) + later), 0.0)
+        slope -= task.visits[row, edge] * abs(state.shifts[row, edge]) * state.rations.charges[edge]
     return slope
 
 

@@ -141,14 +141,16 @@ def ascend(
     shortest: int = 1,
     held: int = 0,
     clock: Clock | None = None,
+    reserve: float = 0.0,
 ) -> Ascent:
     """Take `steps` steps, or as many as `clock` allows.
 
     `softness`, in units of B, is the final temperature of the soft minimum, and `stretch` lets the
-    phases change their lengths, down to about `shortest` episodes, or `held` for the last.
+    phases change their lengths, down to about `shortest` episodes, or `held` for the last. The
+    share `reserve` of each limit on the run is left unspent.
     """
     problem, blocks, task = grid.problem, len(grid.ends), _task_of(grid, shortest, held)
-    state, lists = _start(grid, task), ListSteps(grid) if task.form == LISTS else None
+    state, lists = _start(grid, task, reserve), ListSteps(grid) if task.form == LISTS else None
     graph, update = graph_of(problem.environment), problem.scenario.update
     stretch = stretch and len(grid.phases) > 1
     steps = min(steps, MOST_STEPS) if lists else steps
@@ -166,7 +168,7 @@ def ascend(
     share = 1.0
     if problem.budget.limits:
         shifts, lengths = unpacked(state.shifts, blocks), unpacked(state.lengths, blocks)
-        share = problem.budget.affordable(lengths @ (grid.visits * np.abs(shifts)))
+        share = problem.budget.affordable(lengths @ (grid.visits * np.abs(shifts)) / (1 - reserve))
         state.shifts[:] = packed(share * shifts)
     margin, score = run(steps, steps + 1)
     return Ascent(grid, margin, score, task, state, lists, share)
@@ -210,7 +212,7 @@ def _task_of(grid: Grid, shortest: int, held: int) -> AscentTask:
     )
 
 
-def _start(grid: Grid, task: AscentTask) -> AscentState:
+def _start(grid: Grid, task: AscentTask, reserve: float) -> AscentState:
     environment, rows = grid.problem.environment, len(task.visits)
     shifts, drift, power = zero_vectors((3, *task.visits.shape))
     gaps, forces, multipliers = zero_vectors((3, len(task.weight)))
@@ -230,5 +232,5 @@ def _start(grid: Grid, task: AscentTask) -> AscentState:
         np.zeros((2, len(grid.phases))),
         drift,
         power,
-        rations_of(grid.problem),
+        rations_of(grid.problem, reserve),
     )

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...models.compiled import inline, routine
 from ...models.jit.shared import shared
-from ...models.jit.vectors import summed, where
+from ...models.jit.vectors import summed
 from ...models.problem import Problem
 from ...models.types import Floats
 
@@ -19,31 +19,34 @@ _FIRST = 0.3
 """A multiplier begins at this share of the mean price of what is being spent."""
 _PACE = 0.35
 """The most by which its logarithm moves in one step."""
+_DAMPING = 1.0
+"""The same for a passing surcharge, without which the spending would swing about its limit."""
 
 
 @shared
 class Rations(NamedTuple):
-    """A budget's (L, E) `weights` and (L,) `caps`, and their (L,) `multipliers`."""
+    """A budget's (L, E) `weights` and (L,) `caps`, their (L,) `multipliers`, and the (E,) `charges`
+    that those put on a shift of size 1."""
 
     weights: Floats
     caps: Floats
     multipliers: Floats
+    charges: Floats
 
 
-def rations_of(problem: Problem) -> Rations:
+def rations_of(problem: Problem, reserve: float = 0.0) -> Rations:
     budget = problem.budget
-    return Rations(budget.weights, budget.caps, np.zeros(len(budget.caps)))
+    caps = (1 - reserve) * budget.caps
+    return Rations(budget.weights, caps, np.zeros(len(caps)), np.zeros(budget.n_edges))
 
 
 @routine
 def ration(
-    rations: Rations, visits: Floats, lengths: Floats, shifts: Floats, price: Floats, slopes: bool
+    rations: Rations, visits: Floats, lengths: Floats, shifts: Floats, price: Floats
 ) -> None:
-    """Move the multipliers for the (J, E) mean `shifts`, and take their charge off each `price`.
-
-    A gradient step wants `slopes` at the present shifts, and a best response those at 0. The
-    arrays may be packed.
-    """
+    """Move the multipliers, and so the charges, for (J, E) mean `shifts`, which may be packed."""
+    for edge in range(len(rations.charges)):
+        rations.charges[edge] = 0.0
     for limit in range(len(rations.caps)):
         spending = prices = 0.0
         for j in range(len(lengths)):
@@ -56,18 +59,22 @@ def ration(
         if spent > cap:
             multiplier = max(multiplier, _FIRST * worth / spent * (multiplier == 0.0))
         excess = math.log(max(spent, 1e-300)) - math.log(cap)
-        rations.multipliers[limit] = multiplier * math.exp(max(-_PACE, min(_PACE, excess)))
-    for edge in range(visits.shape[1]):
-        charge = 0.0
-        for limit in range(len(rations.caps)):
-            charge += rations.multipliers[limit] * rations.weights[limit, edge]
-        for j in range(len(lengths)):
-            price[j, edge] = _charged(price[j, edge], shifts[j, edge] * slopes, charge)
+        multiplier = rations.multipliers[limit] = multiplier * _factor(excess, _PACE)
+        for edge in range(len(rations.charges)):
+            rations.charges[edge] += (
+                multiplier * _factor(excess, _DAMPING) * rations.weights[limit, edge]
+            )
 
 
 @inline
-def _charged(price: float, shift: float, charge: float) -> float:
-    """The slope of the goal less the charge. It pulls a shift that does not pay back toward 0."""
-    pays = (abs(price) > charge) & (price * shift >= 0.0)
-    pulled = where(shift != 0.0, price - math.copysign(charge, shift), 0.0)
-    return where(pays, price - math.copysign(charge, price), pulled)
+def _factor(excess: float, most: float) -> float:
+    return math.exp(max(-most, min(most, excess)))
+
+
+@routine
+def take_charges(rations: Rations, price: Floats) -> None:
+    """For a best response: what is left of each (J, E) `price` once its charge is paid."""
+    for j in range(len(price)):
+        for edge in range(len(rations.charges)):
+            left = max(abs(price[j, edge]) - rations.charges[edge], 0.0)
+            price[j, edge] = math.copysign(left, price[j, edge])

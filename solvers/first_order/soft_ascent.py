@@ -33,7 +33,7 @@ from ...models.meanfield.dynamics import (
 )
 from ...models.problem import Problem
 from ...models.types import Floats
-from .rationing import Rations, ration, rations_of
+from .rationing import Rations, ration, rations_of, take_charges
 
 STEPS = 24
 _SWEEPS = 3
@@ -156,7 +156,8 @@ def _step(
                 graph, update, visits, lengths, trajectory, work.adjoint, block + 1, 0.0, False
             )
     if rate > 0.0 and len(work.rations.caps):
-        ration(work.rations, visits, lengths, work.shifts, work.adjoint.price, False)
+        ration(work.rations, visits, lengths, work.shifts, work.adjoint.price)
+        take_charges(work.rations, work.adjoint.price)
     for block in range(len(lengths) if rate > 0.0 else 0):
         for sweep in range(sweeps):
             _respond(graph, visitation, work, block, rate * (sweep == sweeps - 1))
