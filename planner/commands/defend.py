@@ -161,13 +161,13 @@ class _Survey:
         return len(self._met) - len(self.found)
 
     def add(self, explorations: dict[str, Exploration]) -> None:
-        jobs = []
+        jobs, to_come = [], self._count - len(self._met)
         for name, settings in explorations.items():
             if settings not in self._met:
                 self._met.append(settings)
                 jobs.append(partial(self._assessed, name, settings, len(self._met)))
-        share = len(jobs) / max(self._count - len(self._met) + len(jobs), 1)
-        self.found += filter(None, in_lanes(self._request.part(min(share, 1.0)), jobs, 1.0))
+        request = self._request.part(len(jobs) / max(to_come, len(jobs), 1))
+        self.found += filter(None, in_lanes(request, jobs, 1.0))
 
     def _assessed(
         self, name: str, settings: Exploration, number: int, request: Request

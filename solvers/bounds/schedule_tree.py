@@ -13,7 +13,7 @@ end. It is asked again on halved blocks, with a smaller allowance, if the caller
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -136,7 +136,7 @@ class ScheduleTree:
         self.levels = len(ALLOWANCES) + _goes_by_episodes(problem)
         """Those of the blocks. One that has no allowance has single episodes."""
         self._pruned: dict[tuple[Prefix, int, Route], bool] = {}
-        self._program = lru_cache(_KEPT_PROGRAMS)(self._new_program)
+        self._program = lru_cache(_KEPT_PROGRAMS)(partial(_new_program, problem, backend, work))
 
     @property
     def goes_on(self) -> bool:
@@ -224,7 +224,18 @@ class ScheduleTree:
         moments = tuple(reversed(self._moments(prefix))) if shared else (moment,)
         return self._program(prefix, moments, level)
 
-    def _new_program(self, prefix: Prefix, moments: tuple[int, ...], level: int) -> LeadProgram:
-        exact = level == len(ALLOWANCES)
-        course = Course(self._problem, prefix, moments, self._end.bit_length() if exact else level)
-        return LeadProgram(course, 0.0 if exact else ALLOWANCES[level], self._backend, self._work)
+
+def _new_program(
+    problem: Problem,
+    backend: Backend,
+    work: Work,
+    prefix: Prefix,
+    moments: tuple[int, ...],
+    level: int,
+) -> LeadProgram:
+    """As a method, it would tie the cached programs into a cycle that outlives the search."""
+    exact = level == len(ALLOWANCES)
+    course = Course(
+        problem, prefix, moments, problem.scenario.length.bit_length() if exact else level
+    )
+    return LeadProgram(course, 0.0 if exact else ALLOWANCES[level], backend, work)
