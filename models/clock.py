@@ -52,10 +52,14 @@ class _CompileTimer(event.Listener):
         finally:
             self.on_end()
 
+    @property
+    def stands_still(self) -> bool:
+        return self._depth > 0
+
     def now(self) -> float:
         """A time that stands still during compiling."""
         with self._lock:
-            return (self._began if self._depth else time.monotonic()) - self._done
+            return (self._began if self.stands_still else time.monotonic()) - self._done
 
 
 TIMER = _CompileTimer()

@@ -5,7 +5,6 @@ jobs already. Only their results are pickled.
 """
 
 import gc
-import multiprocessing
 import os
 import signal
 import sys
@@ -14,10 +13,16 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
-from typing import Any, NoReturn
+from multiprocessing import Pipe
+from typing import Any
 
 from ..models.clock import TIMER, Clock
 from ..simulator.batches import BUSY, POLL_SECONDS, THREAD_NAME
+
+_ENDING_SECONDS = 0.1
+"""Our own threads have been told to end, which takes at most a batch unless they are compiling."""
+_STUCK_SECONDS = 5.0
+"""So long after the time limit's grace, a fork is taken to wait for a lock that it inherited."""
 
 
 @contextmanager
@@ -34,28 +39,30 @@ def forks_of(run: Callable[[int], Any], count: int, clock: Clock) -> Iterator[li
 
 def _can_fork() -> bool:
     """Only Linux forks safely, and only while no other thread could hold a lock that a search
-    needs. Our own are idle by now. Daemons, such as a spinner or a notebook's messengers, are taken
-    to hold none."""
-    main = threading.main_thread()
-    others = set(threading.enumerate()) - {main}
-    return (
-        sys.platform == "linux"
-        and threading.current_thread() is main
-        and all(thread.daemon or thread.name.startswith(THREAD_NAME) for thread in others)
-        and not multiprocessing.current_process().daemon  # These may have no children.
-    )
+    needs. Daemons, such as a spinner or a notebook's messengers, are taken to hold none."""
+    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+        return False
+    others = [t for t in threading.enumerate() if not (t.daemon or t is threading.main_thread())]
+    for thread in others:
+        if thread.name.startswith(THREAD_NAME):
+            thread.join(_ENDING_SECONDS)
+    return not (TIMER.stands_still or any(thread.is_alive() for thread in others))
 
 
 class _Fork:
     """Calling it is like calling `run`: progress, Ctrl-C and the time limit go by the `clock`."""
 
     def __init__(self, run: Callable[[int], Any], clock: Clock) -> None:
-        context: Any = multiprocessing.get_context("fork")
-        self._run, self._clock = run, clock
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=self._serve, args=(theirs,), daemon=True)
+        self._run, self._clock, self._closed = run, clock, False
+        self._pipe, theirs = Pipe()
         with theirs:
-            self._process.start()
+            # multiprocessing's own start would wait for a thread that reads the standard input.
+            if not (pid := os.fork()):
+                try:
+                    self._serve(theirs)
+                finally:
+                    os._exit(1)
+        self._pid = pid
 
     def __call__(self, job: int) -> Any:
         with ExitStack() as compiling:
@@ -73,26 +80,39 @@ class _Fork:
                     if ran_out:
                         self._clock.cut_short()
                     return result
-        return self._run(job)  # The fork is gone, as when the system runs short of memory.
+        if self._closed:
+            return None
+        self._kill()  # It is stuck, or gone as when the system runs short of memory.
+        return self._run(job)
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.join()
+        self._closed = True
+        self._kill()
+        with suppress(ChildProcessError):  # The program has told the system to do the waiting.
+            os.waitpid(self._pid, 0)
+
+    def _kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGKILL)
 
     def _news(self, job: int) -> Iterator[tuple[str, Any]]:
-        """What the fork says, until it is gone. Meanwhile it is told what it cannot see."""
+        """What the fork says, until it is gone or long overdue. Meanwhile it is told what it
+        cannot see."""
 
         def tell(job: int | None) -> None:
             self._pipe.send((job, self._clock.interrupted, BUSY.copy()))
 
+        late = 0.0
         with suppress(EOFError, OSError):
             tell(job)
-            while True:
-                while not self._pipe.poll(POLL_SECONDS):
+            while late < _STUCK_SECONDS:
+                if self._pipe.poll(POLL_SECONDS):
+                    yield self._pipe.recv()
+                else:
                     tell(None)
-                yield self._pipe.recv()
+                    late += POLL_SECONDS * (self._clock.overdue and not TIMER.stands_still)
 
-    def _serve(self, pipe: Any) -> NoReturn:
+    def _serve(self, pipe: Any) -> None:
         """The fork's whole life. It only listens, so that it ends as soon as its parent does."""
         lock, clock = threading.Lock(), self._clock
 
@@ -115,13 +135,11 @@ class _Fork:
         self._pipe.close()
         clock.progress, clock.headline = partial(tell, "progress"), ""
         TIMER.watcher = partial(tell, "compiling")
-        with suppress(EOFError, OSError):
-            while True:
-                job, interrupted, busy = pipe.recv()
-                BUSY.update(busy)
-                BUSY.intersection_update(busy)
-                if interrupted:
-                    clock.interrupt()
-                if job is not None:
-                    threading.Thread(target=work, args=(job,)).start()
-        os._exit(1)
+        while True:
+            job, interrupted, busy = pipe.recv()
+            BUSY.update(busy)
+            BUSY.intersection_update(busy)
+            if interrupted:
+                clock.interrupt()
+            if job is not None:
+                threading.Thread(target=work, args=(job,)).start()

@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -17,6 +18,7 @@ from poisonplan.planner import InputError, defend, forks, lanes, radius
 from poisonplan.planner.intake import make_request
 from poisonplan.planner.lanes import in_lanes
 from poisonplan.reports import to_json
+from poisonplan.simulator.batches import THREAD_NAME
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="lanes are threads elsewhere")
 
@@ -27,8 +29,9 @@ def two_lanes(monkeypatch):
     monkeypatch.setattr(lanes, "_lanes", lambda _: 2)
     earlier, threads = set(threading.enumerate()), threading.enumerate
     monkeypatch.setattr(threading, "enumerate", lambda: list(set(threads()) - earlier))
+    children = set(psutil.Process().children())
     yield
-    assert not [child for child in multiprocessing.active_children() if "Fork" in child.name]
+    assert set(psutil.Process().children()) <= children
 
 
 def request_of(progress=None):
@@ -75,9 +78,34 @@ def test_nothing_forks_beside_a_users_thread_or_from_one():
         assert pool.submit(beside, process_id).result() == beside(process_id) == os.getpid()
 
 
-def test_nothing_forks_in_a_pools_worker(monkeypatch):
-    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+def test_nothing_forks_beside_a_thread_of_ours_that_will_not_end():
+    ended = threading.Event()
+    threading.Thread(target=ended.wait, args=(60,), name=f"{THREAD_NAME}_0").start()
     assert beside(process_id) == os.getpid()
+    ended.set()
+
+
+@on_linux
+def test_a_fork_that_inherits_a_held_lock_is_given_up(monkeypatch):
+    monkeypatch.setattr(forks, "_STUCK_SECONDS", 0.1)
+    here, held = os.getpid(), threading.Lock()
+    held.acquire()
+    assert beside(lambda _: here == os.getpid() or held.acquire(), request_of().on(clock.Clock(0)))
+
+
+@on_linux
+def test_a_job_is_not_run_again_after_another_has_failed():
+    begun, runs = multiprocessing.Event(), []
+
+    def fail(_):
+        begun.wait(60)
+        raise InputError
+
+    with pytest.raises(InputError):
+        in_lanes(request_of(), [fail, lambda _: (runs.append(1), begun.set(), time.sleep(60))])
+    for thread in threading.enumerate():
+        thread.join(10)
+    assert not runs
 
 
 @on_linux

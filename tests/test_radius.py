@@ -179,6 +179,12 @@ def test_a_real_break_is_found_where_scaling_a_plan_only_spends_the_total_sooner
     assert (run_trials(result.simulated_plan, 2000, seed=7).damage > 0).mean() > 0.025
 
 
+def test_the_real_break_uses_stalls_where_holding_a_path_needs_more():
+    result = radius("example:stall", sight="step", points=0, edges=0, trials=200, time_limit=600)
+    assert result.simulated_breaks_at < 1.08 * result.breaks_at
+    assert (run_trials(result.simulated_plan, 2000, seed=7).damage > 0).mean() > 0.025
+
+
 def test_the_real_break_is_not_above_a_point_of_the_curve_that_breaks(monkeypatch):
     monkeypatch.setattr("poisonplan.planner.commands.radius.real_break", lambda *_: None)
     result = radius(graph(FORK), edges=0, points=2, max_delta=1.5, trials=200, time_limit=600)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ...models import sizes
-from ...models.clock import Clock, OutOfTime
-from ...models.plans.plan import Plan, rescaled_plan
+from ...models.clock import OutOfTime
+from ...models.plans.plan import Plan, idle_plan, rescaled_plan
 from ...models.types import Flags, Ints, Route
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
@@ -28,6 +28,11 @@ _NEAR = 0.3
 _RISE = 2.0
 """Where no scaling of a plan breaks the victim, as when it only uses up a total sooner, the next is
 made for so many times the δ."""
+_UNDERCUTS, _APART, _NEARER = 2, 1.08, 1 / 3
+"""So many searches try to close a gap of over this factor to the mean-field break. Each takes a δ
+this far up the gap, since a small margin wins one real victim in twenty."""
+_CLEAR = 2 * TOLERATED
+"""A share that fresh draws will hardly bring under one in twenty."""
 _PRECISION = 0.01
 _LEVEL = 1.15
 """A share within this factor of one in twenty is as near to it as 1,000 draws can tell."""
@@ -62,16 +67,15 @@ def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak 
                 *_plans(asked, best.plan.target if best and settled else None),
                 *(rescaled_plan(p, delta) for p in (best and best.plan, known) if p),
             ]
-            if not plans:
-                break
-            winner = race(asked, [PlanEntry(plan) for plan in plans], 3).plan
-            found = _least(request, winner, trials, CHOOSING, 0.05)
+            found = _least(request, _best(asked, plans), trials, CHOOSING, 0.05)
             if found and not (best and found.delta > 0.95 * best.delta):
                 best, delta, planned_for = found, found.delta * 1.05, delta
             elif best or request.clock.expired():
                 break
             else:
                 delta *= _RISE
+        if best and known:
+            best = _undercut(request, best, known.problem.scenario.delta, trials)
         return best and _least(request, best.plan, request.run.trials, REPORTING, _PRECISION)
     return None
 
@@ -94,39 +98,66 @@ def _plans(request: Request, target: Route | None) -> list[Plan]:
         starts = first_plans(request.aiming(target=target))
         plans = [*(start.plan for start in starts), *steered(request, starts)]
     if not dag or request.problem.budget.limits:
-        found = find_plans(replace(request, effort=sizes.BRIEF_EFFORT))
-        plans += [candidate.plan for candidate in found.candidates[1:]]
+        plans += _searched(request)
     return plans
+
+
+def _searched(request: Request) -> list[Plan]:
+    found = find_plans(replace(request, effort=sizes.BRIEF_EFFORT))
+    return [candidate.plan for candidate in found.candidates[1:]]
+
+
+def _best(request: Request, plans: list[Plan]) -> Plan:
+    return race(request, [PlanEntry(p) for p in plans or [idle_plan(request.problem)]], 3).plan
+
+
+def _undercut(request: Request, best: RealBreak, low: float, trials: int) -> RealBreak:
+    """Above the mean-field break at `low`, a schedule with stalls may do with less than luck needs.
+    Scaling upsets its timing, so it is searched for at each δ."""
+    for _ in range(_UNDERCUTS):
+        if best.delta < _APART * low or request.clock.expired():
+            break
+        asked = with_delta(request, low * (best.delta / low) ** _NEARER)
+        plan = _best(asked, _searched(asked))
+        if (share := share_harmed(_harmed(plan, trials, request, CHOOSING), trials)) >= _CLEAR:
+            best = RealBreak(plan, share)
+        else:
+            low = plan.problem.scenario.delta
+    return best
+
+
+def _harmed(plan: Plan, draws: int | Ints, request: Request, stream: int) -> Flags:
+    return run_trials(plan, draws, request.run.seed, stream=stream, clock=request.clock).damage > 0
 
 
 def _least(
     request: Request, plan: Plan, trials: int, stream: int, precision: float
 ) -> RealBreak | None:
     """Search from the plan's own δ. The quick search takes harm to grow with δ on each draw, which
-    feedback can upset. So it gives only a guess, from which runs of all the draws go on."""
-    quick, seed, breaks = request.clock.part(0.5), request.run.seed, list[RealBreak]()
-
-    def harmed(scaled: Plan, draws: int | Ints, clock: Clock) -> Flags:
-        return run_trials(scaled, draws, seed, stream=stream, clock=clock).damage > 0
+    feedback can upset. So it gives only a guess, from which runs of all the draws go on. A plan
+    that is scaled up can also switch too soon, so the guess may be too high, or run dry under a
+    limit on the run, where none is made."""
+    quick, breaks = request.part(0.5), list[RealBreak]()
 
     def harm(draws: Ints, delta: float) -> Generator[bool, None, None]:
-        yield from harmed(rescaled_plan(plan, delta), draws, quick).tolist()
+        yield from _harmed(rescaled_plan(plan, delta), draws, quick, stream).tolist()
 
     def holds(delta: float) -> bool:
         if breaks and breaks[-1].share < _LEVEL * TOLERATED:
             return True
         scaled = rescaled_plan(plan, delta)
-        share = share_harmed(harmed(scaled, trials, request.clock), trials)
+        share = share_harmed(_harmed(scaled, trials, request, stream), trials)
         if share < TOLERATED:
             return True
         breaks.append(RealBreak(scaled, share))
         return False
 
     allowed, first = math.ceil(TOLERATED * trials - 1e-9) - 1, plan.problem.scenario.delta
-    low = high = first  # Under a limit on the run, a plan that is scaled up runs dry sooner.
+    low = high = first
     if not plan.problem.budget.limits:
-        low, high = threshold(harm, trials, allowed, first, precision, quick)
-    if math.isfinite(high) or quick.ran_out:
+        low, high = threshold(harm, trials, allowed, first, precision, quick.clock)
+    if math.isfinite(high) or quick.clock.ran_out:
         guess = high if math.isfinite(high) else low or first
+        guess = min(guess, first) if len(plan.phases) > 1 else guess
         bracket(holds, guess, math.inf, precision, request.clock, 1 + precision)
     return breaks[-1] if breaks else None
