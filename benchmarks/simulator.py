@@ -1,5 +1,6 @@
 """The simulator under attack, against plain numba loops with no attack, in one run."""
 
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from itertools import product
@@ -20,10 +21,9 @@ from poisonplan.planner.search.feedback import CORRIDORS, PRICINGS, with_feedbac
 from poisonplan.planner.search.strategies import find_plans
 from poisonplan.simulator.trials import run_trials
 
-from .common import DATA, GRID, LEARNERS, print_table
+from .common import GRID, LEARNERS, fresh_graphs, print_table
 
-GRAPHS = [DATA / "suite" / f"{name}-2.csv" for name in ("wide", "deep", "dag")]
-TRIALS, TURNS = 4000, 7
+TRIALS, TURNS = 4000, 5
 
 
 @numba.njit
@@ -152,28 +152,31 @@ def kinds_of(graph: Path, **options: Any) -> dict[str, Plan]:
     """The most damaging schedule, of several phases if there is one, with each kind of feedback."""
     request = make_request(graph, options)
     fitted = (c for c in find_plans(request).candidates if c.source in ("search", "lp"))
-    found = max(fitted, key=lambda c: (len(c.grid.phases) > 1, c.rank()))
+    if (
+        found := max(fitted, key=lambda c: (len(c.grid.phases) > 1, c.rank()), default=None)
+    ) is None:
+        return {}
     kinds = {"rules": (None, None), "fences": (CORRIDORS[0], None), "prices": (None, PRICINGS[0])}
     return {kind: with_feedback(found, *parts).plan for kind, parts in kinds.items()}
 
 
-def dag_rows() -> Iterator[list[str]]:
+def dag_rows(graphs: list[Path]) -> Iterator[list[str]]:
     """The geometric mean over the graphs, and the least ratio."""
     for learner, explore in product(LEARNERS, ("path", "step")):
-        plans = [kinds_of(graph, learner=learner, explore=explore).values() for graph in GRAPHS]
-        rules, *steered = zip(*plans, strict=True)
+        plans = [kinds_of(graph, learner=learner, explore=explore).values() for graph in graphs]
+        rules, *steered = zip(*filter(None, plans), strict=True)
         kinds = [rules, *([p for p in kind if p.steers] for kind in steered)]
         ratios = [[compared(attack, TRIALS) for attack in kind] for kind in kinds]
         yield [learner, explore, *(f"{geometric_mean(r):.1f} ({min(r):.1f})" for r in ratios)]
 
 
 def loop_rows() -> Iterator[list[str]]:
-    for learner, averages in (("q-learning", False), ("average", True)):
-        options = GRID | {"learner": learner} | ({"alpha": None} if averages else {})
-        attack = plan("example:grid", trials=100, **options).plan
-        ratios = (compared(attack, TRIALS // 4, plans) for plans in sorted({False, averages}))
-        first, *other = (f"{ratio:.1f}" for ratio in ratios)
-        yield [learner, *(other or [first]), first]
+    learning = plan("example:grid", trials=100, **GRID).plan
+    yield ["q-learning", *[f"{compared(learning, TRIALS // 4):.1f}"] * 2]
+    averaging = plan(
+        "example:grid", trials=100, **GRID | {"learner": "average", "alpha": None}
+    ).plan
+    yield ["average", *(f"{compared(averaging, TRIALS // 4, own):.1f}" for own in (True, False))]
 
 
 def wrapper_rows() -> Iterator[list[str]]:
@@ -197,5 +200,7 @@ def wrapper_rows() -> Iterator[list[str]]:
 
 if __name__ == "__main__":
     print_table(["Environment", "Bare step (µs)", "Wrapped ÷ bare"], wrapper_rows())
-    print_table(["Learner", "Exploration", "Rules", "Fences", "Prices"], dag_rows())
+    with tempfile.TemporaryDirectory() as folder:
+        rows = dag_rows(fresh_graphs(Path(folder))[::2])
+        print_table(["Learner", "Exploration", "Rules", "Fences", "Prices"], rows)
     print_table(["Learner", "× its own plain loop", "× plain Q-learning"], loop_rows())

@@ -36,7 +36,7 @@ def take_hold(setup: Setup, hold: Hold, path: Indices, length: int, epsilon: flo
 
 @inline
 def keep_rewards(graph: Graph, work: Workspace, length: int, shifts: Floats) -> None:
-    """Note the rewards that the held path gets from now on."""
+    """Note the rewards that the held path gets from now on. No episode may still be owed."""
     hold, cost = work.hold, 0.0
     for step in range(length):
         hold.rewards[step] = graph.reward[hold.path[step]] + shifts[step]
@@ -47,7 +47,7 @@ def keep_rewards(graph: Graph, work: Workspace, length: int, shifts: Floats) -> 
 
 @inline
 def catch_up(work: Workspace, length: int) -> None:
-    """Give the `average` learner the held episodes that it is owed."""
+    """Give the `average` learner the held episodes that it is owed, and renew the `DRIFT`."""
     hold, drift, owed = work.hold, 0.0, float(work.hold.figures[OWED])
     for step in range(length):
         drift += average_in(work.table, plain(hold.path[step]), float(hold.rewards[step]), owed)

@@ -158,7 +158,7 @@ def by_prices(script: Script, steer: int) -> bool:
 def has_fences(script: Script, memory: Memory) -> bool:
     """Whether this block has any. `steering` then reads the table in every episode."""
     fences, block = script.controller.first_fence, memory.place[BLOCK]
-    return fences[block] < fences[block + 1]
+    return plain(fences[block]) < plain(fences[block + 1])
 
 
 @inline

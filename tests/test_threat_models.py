@@ -93,6 +93,11 @@ def test_the_ascent_comes_near_the_lp_under_a_total_far_below_all_deltas(total, 
     assert 0.7 * total < grid.lengths @ (grid.visits * abs(kept)).sum(axis=1) <= 0.8001 * total
 
 
+@pytest.mark.parametrize("total", [700, 1000])
+def test_a_switch_happens_with_nothing_of_the_total_to_spare(total):
+    assert plan("example:interference", total=total, **QUICK).validation.damage > 1.6
+
+
 def test_real_runs_keep_enough_of_the_total_for_the_end():
     result = plan(SUITE / "dag-7.csv", total=1200, **QUICK)
     assert result.validation.success > 0.9 and result.validation.damage > 1.6

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from ...models import sizes
 from ...models.clock import Work
-from ...models.meanfield.grid import ends_firmly, make_grid
+from ...models.meanfield.grid import Grid, ends_firmly, make_grid
+from ...models.meanfield.replay import replay
 from ...models.plans.plan import Phase, rescaled, stretched
 from ...models.types import Ints
 from ...solvers.first_order.ascent import Ascent, ascend
@@ -17,9 +18,11 @@ from .feedback import CORRIDORS, PRICINGS, Corridor, Pricing, with_feedback
 _ROUND_WORK = 1e5
 _PROGRAMS = 5
 """LPs at an effort of 1, for schedules whose timing is too delicate for the ascent."""
+_STEPS = 300
+"""Of the ascent, for a plan that is kept and not only scored."""
 _RESERVES = (0.06, 0.02, 0.0, 0.15)
-"""Shares of a limit on the run that a plan leaves unspent. A real run's spending varies, and one
-that reaches the limit has nothing left for the end, which decides."""
+"""Shares of a limit on the run that a plan may leave unspent, likeliest first. A real run's
+spending varies, and one that reaches the limit has nothing left for the end, which decides."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Tuner:
     def __init__(self, request: Request) -> None:
         self._request = request
         self._programs = _PROGRAMS * request.effort
-        self._reserves = _RESERVES if request.problem.budget.limits else ()
+        self._reserves = _RESERVES if request.problem.budget.limits else (0.0,)
         self._made: dict[Variant, Candidate | None] = {}
 
     def tune(self, schedules: Sequence[Ascent]) -> list[Candidate]:
@@ -78,7 +81,7 @@ class Tuner:
         tries = (
             replace(variant, softness=softness, reserve=reserve)
             for softness in (0.06, 0.02, 0.006, 0.0)[: 3 + promising]
-            for reserve in (self._reserves[:-1] if softness else ()) or [0.0]
+            for reserve in (self._reserves if softness else [0.0])
         )
         return next((variant for variant in tries if self._make(variant)), None)
 
@@ -140,8 +143,19 @@ class Tuner:
                 firm=variant.firm,
                 expected=variant.expected,
             )
-            made = confirm(
-                request, ascend(grid, 300, variant.softness, reserve=variant.reserve).fit
-            )
+            made = self._ascended(grid, variant)
         self._made[variant] = made
         return made
+
+    def _ascended(self, grid: Grid, variant: Variant) -> Candidate | None:
+        """With no budget to spare, a switch that the grid's coarse blocks mistime never happens. So
+        a second try corrects its ties by what the replay shows."""
+        request, leads = self._request, grid.leads
+        fit = ascend(grid, _STEPS, variant.softness, reserve=variant.reserve).fit
+        made = confirm(request, fit)
+        if made or len(grid.phases) < 2 or fit.margin < request.margin:
+            return made
+        q = replay(fit.plan, behaviour=grid.kept_traffic).q_at(grid.ends)
+        missed = (leads.gaps(q) - fit.gaps) * (leads.weight < 1)
+        grid = replace(grid, leads=leads._replace(offset=leads.offset - missed))
+        return confirm(request, ascend(grid, _STEPS, variant.softness, reserve=variant.reserve).fit)
