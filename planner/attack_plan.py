@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from ..models.files import FileName
-from ..models.plans.file import read_plan, write_plan
 from ..models.plans.plan import Plan
 from ..simulator.attacker import Attacker
 
@@ -22,9 +21,13 @@ class AttackPlan(Plan):
 
     def save(self, name: FileName) -> None:
         """Write the plan as JSON. A failed write leaves an existing file as it was."""
+        from ..models.plans.file import write_plan  # Its schema takes a moment to build.
+
         write_plan(self, name)
 
 
 def load_plan(name: FileName) -> AttackPlan:
     """Read and check a plan file."""
+    from ..models.plans.file import read_plan
+
     return AttackPlan.of(read_plan(name))
