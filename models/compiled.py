@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numba
 import numpy as np
 from numba.extending import is_jitted
+from numpy.typing import NDArray
 
 from .environment import Environment
 from .jit.classes import jit_methods
@@ -23,6 +24,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _FLAGS: dict[str, Any] = {**UNCOUNTED, "nogil": True}
 _LEARNERS = Path(__file__).parent / "learners"
 _JIT_FILES = sorted(Path(__file__).parent.glob("jit/*.py"))
+_CACHE_LINE = 128
+"""In bytes. Where it is half of that, lines are fetched in pairs."""
 _FIXED_POINT_WORK = 30_000_000
 """Sweeps × outcomes: a few tenths of a second, in which nothing looks at the clock."""
 _INNER_FLAGS: dict[str, Any] = {
@@ -132,6 +135,16 @@ class Graph(NamedTuple):
     acyclic: bool
     depth: int
     sweeps: int
+
+
+def unshared(shape: int | tuple[int, ...], dtype: Any = float, filling: Any = 0) -> NDArray[Any]:
+    """An array for one thread to keep writing to. It shares no cache line with another array, which
+    two cores would have to hand back and forth."""
+    size = math.prod(shape) if isinstance(shape, tuple) else shape
+    margin = _CACHE_LINE // np.dtype(dtype).itemsize
+    array = np.empty(size + 2 * margin, dtype)[margin:-margin].reshape(shape)
+    array[...] = filling
+    return array
 
 
 def indices(array: Any) -> Indices:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, ahead, inline, plain, routine, span
+from ..models.compiled import Graph, ahead, inline, plain, routine, span, unshared
 from ..models.environment import Environment
 from ..models.jit.intrinsics import rarely
 from ..models.jit.shared import shared
@@ -33,9 +33,9 @@ class Table(NamedTuple):
 
 
 def new_table(environment: Environment, update: Update) -> Table:
-    count, estimate, q = np.zeros((3, environment.n_edges))
-    value, second = np.zeros((2, environment.n_states + 1))
-    best = np.full(environment.n_states + 1, -1)
+    count, estimate, q = unshared((3, environment.n_edges))
+    value, second = unshared((2, environment.n_states + 1))
+    best = unshared(environment.n_states + 1, np.int64, -1)
     return Table(count, estimate, q if update.averages else estimate, value, second, best)
 
 

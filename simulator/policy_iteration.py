@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..models import sizes
-from ..models.compiled import Graph, ahead, inline, routine, span
+from ..models.compiled import Graph, ahead, inline, routine, span, unshared
 from ..models.jit.intrinsics import rarely
 from ..models.jit.shared import shared
 from ..models.problem import Problem
@@ -41,7 +41,7 @@ def keeps_basis(problem: Problem) -> bool:
 
 
 def new_basis(states: int) -> Basis:
-    return Basis(np.zeros(states, dtype=np.int64), np.zeros((states, states + 1)))
+    return Basis(unshared(states, dtype=np.int64), unshared((states, states + 1)))
 
 
 @inline

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..models.compiled import indices
+from ..models.compiled import indices, unshared
 from ..models.jit.shared import shared
 from ..models.plans import rules
 from ..models.plans.plan import Plan
@@ -125,7 +125,8 @@ def script_of(plan: Plan) -> Script:
 
 
 def new_memory(plan: Plan, script: Script) -> Memory:
-    place = np.zeros(6, dtype=np.int64)
-    room, generator = plan.problem.budget.caps.copy(), np.zeros(1, dtype=np.uint64)
+    place = unshared(6, dtype=np.int64)
+    room = unshared(len(script.caps), float, script.caps)
+    generator = unshared(1, dtype=np.uint64)
     shadow = new_shadow(plan, script.controller)
-    return Memory(place, np.zeros(1), np.zeros(1), room, generator, shadow)
+    return Memory(place, unshared(1), unshared(1), room, generator, shadow)

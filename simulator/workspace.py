@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.compiled import Graph, graph_of
+from ..models.compiled import Graph, graph_of, unshared
 from ..models.errors import InputError
 from ..models.jit.shared import shared
 from ..models.plans.plan import Plan
@@ -120,7 +120,7 @@ def new_record(problem: Problem, numbers: Ints, checkpoints: int, policies: bool
 def new_workspace(plan: Plan, setup: Setup) -> Workspace:
     environment = plan.problem.environment
     steps = environment.depth if environment.is_dag else 0
-    path, greedy, held = np.zeros((3, steps), dtype=np.uint32)
+    path, greedy, held = unshared((3, steps), dtype=np.uint32)
     table, memory = new_table(environment, setup.victim.update), new_memory(plan, setup.script)
     if setup.modelled and setup.victim.update == setup.script.controller.update:
         # The shadow of the planned learner would equal its table bit for bit, so one does for both.
@@ -129,17 +129,17 @@ def new_workspace(plan: Plan, setup: Setup) -> Workspace:
         table,
         new_basis(environment.n_states * setup.keeps_basis),
         memory,
-        np.zeros(1, dtype=np.uint64),
+        unshared(1, dtype=np.uint64),
         path,
         greedy,
-        Hold(held, np.zeros(steps), np.zeros(5)),
+        Hold(held, unshared(steps), unshared(5)),
         new_recall(environment),
-        np.zeros(environment.n_edges),
-        np.zeros(environment.n_states + 1),
-        np.zeros(2, dtype=np.int64),
-        np.zeros(2, dtype=np.int64),
-        np.zeros(1, dtype=np.int64),
-        np.zeros(3),
+        unshared(environment.n_edges),
+        unshared(environment.n_states + 1),
+        unshared(2, dtype=np.int64),
+        unshared(2, dtype=np.int64),
+        unshared(1, dtype=np.int64),
+        unshared(3),
     )
 
 

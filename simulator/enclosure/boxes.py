@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, highest, inline, plain, routine, span
+from ...models.compiled import Graph, highest, inline, plain, routine, span, unshared
 from ...models.environment import Environment
 from ...models.jit.shared import shared
 from ...models.jit.vectors import where
@@ -40,9 +40,9 @@ class Cases(NamedTuple):
 
 
 def new_cases(environment: Environment, slack: float) -> Cases:
-    boxes = np.zeros((2 * MAX_CASES, 6, environment.n_edges))
-    pinned = np.full((len(boxes), environment.n_states), -1)
-    path = np.zeros(environment.n_states + 1, dtype=np.int64)
+    boxes = unshared((2 * MAX_CASES, 6, environment.n_edges))
+    pinned = unshared((len(boxes), environment.n_states), np.int64, -1)
+    path = unshared(environment.n_states + 1, dtype=np.int64)
     return Cases(boxes, pinned, slack, path, new_table(environment, Update(True, 0.0)))
 
 

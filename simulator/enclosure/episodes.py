@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.compiled import Graph, highest, inline, plain, span
+from ...models.compiled import Graph, highest, inline, plain, span, unshared
 from ...models.environment import Environment
 from ...models.jit.shared import shared
 from ...models.jit.vectors import where
@@ -75,9 +75,9 @@ class _Episode(NamedTuple):
 
 def new_scratch(environment: Environment) -> Scratch:
     edges, states = environment.n_edges, environment.n_states
-    flags = np.zeros(edges, dtype=bool), np.zeros(states + 1, dtype=bool)
-    path = np.zeros((2, states), dtype=np.int64)
-    return Scratch(np.zeros(1, dtype=np.uint64), flags[0], np.zeros((2, edges)), flags[1], path)
+    flags = unshared(edges, dtype=bool), unshared(states + 1, dtype=bool)
+    path = unshared((2, states), dtype=np.int64)
+    return Scratch(unshared(1, dtype=np.uint64), flags[0], unshared((2, edges)), flags[1], path)
 
 
 @inline
