@@ -75,7 +75,7 @@ def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak 
             else:
                 delta *= _RISE
         if best and known:
-            best = _undercut(request, best, known.problem.scenario.delta, trials)
+            best = _undercut(request.part(0.4), best, known.problem.scenario.delta, trials)
         return best and _least(request, best.plan, request.run.trials, REPORTING, _PRECISION)
     return None
 
