@@ -311,6 +311,8 @@ def main() -> None:
     """Run a command. Exit with 2 on bad input, 3 when a target has no plan, 1 on a solver fault."""
     codes = {InputError: 2, NoPlanError: 3, SolverError: 1}
     show_flags()
+    # No command uses OpenBLAS's threads, which would spin on another core whenever they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # Or Python would sweep all of them once more as it exits.
     sys.set_int_max_str_digits(0)  # A path count can have thousands of digits.

@@ -35,11 +35,8 @@ def step_episodes(
         if slack < 0.0 and replans(setup, warming):
             slack = replanned(setup, work, None)
         state = draw_start(victim, generator) if setup.start[0] < 1.0 else 0
-        epsilon, coins = (
-            epsilon_at(victim, episode, warming),
-            new_coins(uniform(generator), warming),
-        )
-        spent = 0.0
+        epsilon, spent = epsilon_at(victim, episode, warming), 0.0
+        coins = new_coins(uniform(generator), warming)
         for _ in range(graph.depth):
             edge = asked(setup, work, ACT, state, episode, guests)
             if edge < 0:

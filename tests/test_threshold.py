@@ -40,7 +40,7 @@ def test_it_nearly_always_encloses_that_statistic_in_about_one_pass():
         (_, high), asked = searched(radii, 38, 0.5)
         found.append((high > np.sort(radii)[38], asked))
     enclosed, asked = np.mean(found, axis=0)
-    assert enclosed >= 0.95 and asked < 2000
+    assert enclosed == 1 and asked < 2000
 
 
 def test_it_ends_where_all_draws_or_none_are_harmed_and_when_the_time_does():

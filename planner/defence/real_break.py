@@ -159,5 +159,5 @@ def _least(
     if math.isfinite(high) or quick.clock.ran_out:
         guess = high if math.isfinite(high) else low or first
         guess = min(guess, first) if len(plan.phases) > 1 else guess
-        bracket(holds, guess, math.inf, precision, request.clock, 1 + precision)
+        bracket(holds, guess, precision, request.clock, 1 + precision)
     return breaks[-1] if breaks else None

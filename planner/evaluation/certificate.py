@@ -38,6 +38,8 @@ _USEFUL = 0.98
 """A certificate above this share of the worst policy's damage says nothing."""
 _STAKES = np.array([0.1, 0.3, 0.6, 0.9, 0.999])
 _PRECISION = 0.01
+_OVERSHOOT = 1.3
+"""An unsafe draw takes about twenty times as long as a safe one, so a second pass is cheap."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work
         with closing(_damages(problem.changed(delta=delta), draws, seed, clock)) as damages:
             yield from (damage > 0 for damage, _ in damages)
 
-    return threshold(harm, count, allowed, guess, _PRECISION, clock).low
+    return threshold(harm, count, allowed, guess, _PRECISION, clock, _OVERSHOOT).low
 
 
 def _damages(

@@ -20,9 +20,6 @@ Harm = Callable[[Ints, float], Generator[bool, None, None]]
 """Whether each of these draws is harmed at a δ, until the time ends."""
 
 _PILOT_SHARE, _LEAST_PILOT = 8, 16
-_OVERSHOOT = 2.5
-"""The pilot allows so many times the share of harm. If even that is passed, all the draws would
-almost surely fail too."""
 _HOPELESS = 0.25
 """A pass that has failed goes on, for what it tells of lower δ, unless this share is harmed."""
 _FIRST_STEP, _LONGEST_STEP = 1.1, 8.0
@@ -39,10 +36,20 @@ class Bracket(NamedTuple):
 
 
 def threshold(
-    harm: Harm, count: int, allowed: int, guess: float, precision: float, clock: Clock
+    harm: Harm,
+    count: int,
+    allowed: int,
+    guess: float,
+    precision: float,
+    clock: Clock,
+    overshoot: float = 2.5,
 ) -> Bracket:
     """Enclose, to a relative `precision`, the δ beyond which over `allowed` of `count` draws are
-    harmed."""
+    harmed.
+
+    The pilot allows `overshoot` times the share of harm. At 2.5 all the draws almost surely fail
+    there too, so one pass will do. Less risks a second pass, and meets fewer harmed draws.
+    """
     safe_at, harmed_at = np.full(count, -1.0), np.full(count, math.inf)
 
     def holds(among: int, allowed: int, delta: float) -> bool:
@@ -57,25 +64,22 @@ def threshold(
         return int((safe_at[:among] < delta).sum()) <= allowed
 
     few = max(count // _PILOT_SHARE, min(count, _LEAST_PILOT))
-    often = min(math.ceil(_OVERSHOOT * (allowed + 1) * few / count), allowed)
-    low, high = bracket(partial(holds, few, often), guess, math.inf, precision, clock)
-    return (
-        bracket(partial(holds, count, allowed), low, high, precision, clock)
-        if low
-        else Bracket(low, high)
-    )
+    often = min(math.ceil(overshoot * (allowed + 1) * few / count), allowed)
+    low, high = bracket(partial(holds, few, often), guess, precision, clock)
+    if not low:
+        return Bracket(low, high)
+    return bracket(partial(holds, count, allowed), low, precision, clock)
 
 
 def bracket(
     holds: Callable[[float], bool],
     guess: float,
-    high: float,
     precision: float,
     clock: Clock,
     step: float = _FIRST_STEP,
 ) -> Bracket:
-    """Step out from the guess, and then bisect. Nothing `holds` from `high` on."""
-    low, delta = 0.0, guess
+    """Step out from the guess, and then bisect."""
+    low, high, delta = 0.0, math.inf, guess
     with suppress(OutOfTime):
         while low < high * (1 - precision) and 1 / _RANGE < delta / guess < _RANGE:
             if clock.expired():
