@@ -24,6 +24,7 @@ from poisonplan.simulator.trials import run_trials
 from .common import GRID, LEARNERS, fresh_graphs, print_table
 
 TRIALS, TURNS = 4000, 5
+KINDS = {"Rules": (None, None), "Fences": (CORRIDORS[0], None), "Prices": (None, PRICINGS[0])}
 
 
 @numba.njit
@@ -149,34 +150,30 @@ def compared(attack: Plan, trials: int, averages: bool = False) -> float:
 
 
 def kinds_of(graph: Path, **options: Any) -> dict[str, Plan]:
-    """The most damaging schedule, of several phases if there is one, with each kind of feedback."""
+    """The most damaging schedule, of several phases if there is one, with the feedback it takes."""
     request = make_request(graph, options)
     fitted = (c for c in find_plans(request).candidates if c.source in ("search", "lp"))
-    if (
-        found := max(fitted, key=lambda c: (len(c.grid.phases) > 1, c.rank()), default=None)
-    ) is None:
+    found = max(fitted, key=lambda c: (len(c.grid.phases) > 1, c.rank()), default=None)
+    if found is None:
         return {}
-    kinds = {"rules": (None, None), "fences": (CORRIDORS[0], None), "prices": (None, PRICINGS[0])}
-    return {kind: with_feedback(found, *parts).plan for kind, parts in kinds.items()}
+    plans = {kind: with_feedback(found, *parts).plan for kind, parts in KINDS.items()}
+    return {kind: made for kind, made in plans.items() if made.steers or kind == "Rules"}
 
 
 def dag_rows(graphs: list[Path]) -> Iterator[list[str]]:
     """The geometric mean over the graphs, and the least ratio."""
     for learner, explore in product(LEARNERS, ("path", "step")):
-        plans = [kinds_of(graph, learner=learner, explore=explore).values() for graph in graphs]
-        rules, *steered = zip(*filter(None, plans), strict=True)
-        kinds = [rules, *([p for p in kind if p.steers] for kind in steered)]
-        ratios = [[compared(attack, TRIALS) for attack in kind] for kind in kinds]
+        plans = [kinds_of(graph, learner=learner, explore=explore) for graph in graphs]
+        ratios = [[compared(p[kind], TRIALS) for p in plans if kind in p] for kind in KINDS]
         yield [learner, explore, *(f"{geometric_mean(r):.1f} ({min(r):.1f})" for r in ratios)]
 
 
 def loop_rows() -> Iterator[list[str]]:
-    learning = plan("example:grid", trials=100, **GRID).plan
-    yield ["q-learning", *[f"{compared(learning, TRIALS // 4):.1f}"] * 2]
-    averaging = plan(
-        "example:grid", trials=100, **GRID | {"learner": "average", "alpha": None}
-    ).plan
-    yield ["average", *(f"{compared(averaging, TRIALS // 4, own):.1f}" for own in (True, False))]
+    """Against the learner's own plain loop, and against that of Q-learning."""
+    for learner, alpha in (("q-learning", GRID["alpha"]), ("average", None)):
+        attack = plan("example:grid", trials=100, **GRID | {"learner": learner, "alpha": alpha})
+        ratios = (compared(attack.plan, TRIALS // 4, own) for own in (learner == "average", False))
+        yield [learner, *(f"{ratio:.1f}" for ratio in ratios)]
 
 
 def wrapper_rows() -> Iterator[list[str]]:
@@ -202,5 +199,5 @@ if __name__ == "__main__":
     print_table(["Environment", "Bare step (µs)", "Wrapped ÷ bare"], wrapper_rows())
     with tempfile.TemporaryDirectory() as folder:
         rows = dag_rows(fresh_graphs(Path(folder))[::2])
-        print_table(["Learner", "Exploration", "Rules", "Fences", "Prices"], rows)
+        print_table(["Learner", "Exploration", *KINDS], rows)
     print_table(["Learner", "× its own plain loop", "× plain Q-learning"], loop_rows())

@@ -58,7 +58,13 @@ def path_episodes(
     slack: float,
     guests: Switch,
 ) -> float:
-    """Play episodes within one block, and return the `slack` that is left before a replan."""
+    """Play episodes within one block, and return the `slack` that is left before a replan.
+
+    An episode goes one of three ways. It chooses its path, which is `held` if it is greedy. Or it
+    `calmly` takes the held path, and asks only for the shifts. If those will last, `repeat_held`
+    plays all the calm episodes `until` they end. `held` and `until` are not in `work.hold`, so that
+    they stay in registers.
+    """
     graph, victim, script, memory = setup.graph, setup.victim, setup.script, work.memory
     warming, block_code = first < victim.warm, mix(derive(np.uint64(1), memory.place[BLOCK]))
     watching = memory.shadow.learns and first < script.controller.episodes

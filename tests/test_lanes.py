@@ -155,6 +155,7 @@ def test_ctrl_c_reaches_a_lane_and_keeps_its_result():
         assert beside(patient, request) is True
 
 
+@on_linux
 def test_the_time_stands_still_while_a_lane_compiles():
     def compiling(own):
         with global_compiler_lock:
@@ -169,6 +170,24 @@ def test_the_time_stands_still_while_a_lane_compiles():
     stood = {}
     beside(compiling, request_of(note))
     assert stood["compiling"] and not stood["done"]
+
+
+@on_linux
+def test_a_fork_starts_beside_a_thread_that_reads_the_standard_input():
+    script = """
+import os, sys, threading, time
+from poisonplan.models.clock import Clock
+from poisonplan.planner.forks import forks_of
+threading.Thread(target=sys.stdin.readline, daemon=True).start()
+time.sleep(0.1)
+with forks_of(lambda _: os.getpid(), 1, Clock()) as forks:
+    code = forks[0](0) == os.getpid()
+os._exit(code)
+"""
+    silent, kept_open = os.pipe()
+    done = subprocess.run([sys.executable, "-Pc", script], stdin=silent, timeout=120)
+    os.close(silent), os.close(kept_open)
+    assert done.returncode == 0
 
 
 @on_linux

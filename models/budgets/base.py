@@ -1,7 +1,7 @@
 """What the adversary may spend: δ in each episode or step, and any limits on a whole run."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -50,6 +50,11 @@ class Budget:
     def largest_shifts(self) -> Floats:
         """(E,) the most that one reward can ever move."""
         return np.minimum(self.most_spent, self.delta)
+
+    def less(self, reserve: float) -> "Budget":
+        """With the share `reserve` of each limit kept back."""
+        limits = (replace(limit, cap=(1 - reserve) * limit.cap) for limit in self.limits)
+        return replace(self, limits=tuple(limits))
 
     def size(self, shifts: Floats) -> Floats:
         """What δ caps, for (..., steps) shifts of whole episodes."""

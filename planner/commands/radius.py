@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ...models.clock import Progress
 from ...models.plans.plan import Plan
 from ...models.readers import Source
@@ -23,6 +21,7 @@ from ..evaluation.certificate import TOLERATED
 from ..evaluation.certifying import certified_radius
 from ..evaluation.intervals import damage_interval
 from ..evaluation.learning import Learning
+from ..evaluation.measures import share_harmed
 from ..evaluation.rates import needs_rates
 from ..evaluation.streams import REPORTING
 from ..intake import make_request
@@ -96,7 +95,7 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
     if run.trials:
         part = clock.part(0.1)
         clean = run_trials(idle.plan, run.trials, run.seed, stream=REPORTING, clock=part).damage
-    failing = 0.0 if clean is None else float(np.mean(clean > 0))
+    failing = 0.0 if clean is None else share_harmed(clean > 0, run.trials)
     breaker, plan, status = None, None, "bracketed"
     certify = partial(_certified, failing)
     if idle.damage:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...models import sizes
 from ...models.clock import OutOfTime
-from ...models.plans.plan import Plan, idle_plan, rescaled_plan
+from ...models.plans.plan import Plan, rescaled_plan
 from ...models.types import Flags, Ints, Route
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
@@ -67,7 +67,7 @@ def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak 
                 *_plans(asked, best.plan.target if best and settled else None),
                 *(rescaled_plan(p, delta) for p in (best and best.plan, known) if p),
             ]
-            found = _least(request, _best(asked, plans), trials, CHOOSING, 0.05)
+            found = _least(request, _best(asked, plans), trials, CHOOSING, 0.05) if plans else None
             if found and not (best and found.delta > 0.95 * best.delta):
                 best, delta, planned_for = found, found.delta * 1.05, delta
             elif best or request.clock.expired():
@@ -108,7 +108,7 @@ def _searched(request: Request) -> list[Plan]:
 
 
 def _best(request: Request, plans: list[Plan]) -> Plan:
-    return race(request, [PlanEntry(p) for p in plans or [idle_plan(request.problem)]], 3).plan
+    return race(request, [PlanEntry(p) for p in plans], 3).plan
 
 
 def _undercut(request: Request, best: RealBreak, low: float, trials: int) -> RealBreak:
@@ -117,13 +117,16 @@ def _undercut(request: Request, best: RealBreak, low: float, trials: int) -> Rea
     for _ in range(_UNDERCUTS):
         if best.delta < _APART * low or request.clock.expired():
             break
-        asked = with_delta(request, low * (best.delta / low) ** _NEARER)
-        plan = _best(asked, _searched(asked))
-        if (share := share_harmed(_harmed(plan, trials, request, CHOOSING), trials)) >= _CLEAR:
-            best = RealBreak(plan, share)
-        else:
-            low = plan.problem.scenario.delta
+        delta = low * (best.delta / low) ** _NEARER
+        asked = with_delta(request, delta)
+        plans = _searched(asked)
+        found = _tried(request, _best(asked, plans), trials, CHOOSING) if plans else None
+        best, low = (found, low) if found and found.share >= _CLEAR else (best, delta)
     return best
+
+
+def _tried(request: Request, plan: Plan, trials: int, stream: int) -> RealBreak:
+    return RealBreak(plan, share_harmed(_harmed(plan, trials, request, stream), trials))
 
 
 def _harmed(plan: Plan, draws: int | Ints, request: Request, stream: int) -> Flags:
@@ -145,11 +148,10 @@ def _least(
     def holds(delta: float) -> bool:
         if breaks and breaks[-1].share < _LEVEL * TOLERATED:
             return True
-        scaled = rescaled_plan(plan, delta)
-        share = share_harmed(_harmed(scaled, trials, request, stream), trials)
-        if share < TOLERATED:
+        tried = _tried(request, rescaled_plan(plan, delta), trials, stream)
+        if tried.share < TOLERATED:
             return True
-        breaks.append(RealBreak(scaled, share))
+        breaks.append(tried)
         return False
 
     allowed, first = math.ceil(TOLERATED * trials - 1e-9) - 1, plan.problem.scenario.delta

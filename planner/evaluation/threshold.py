@@ -20,6 +20,9 @@ Harm = Callable[[Ints, float], Generator[bool, None, None]]
 """Whether each of these draws is harmed at a δ, until the time ends."""
 
 _PILOT_SHARE, _LEAST_PILOT = 8, 16
+_SURE_OVERSHOOT = 2.5
+"""Where the pilot meets so many times the allowed harm, all the draws almost surely fail too, so
+one pass will do. Less risks a second pass, and meets fewer harmed draws."""
 _HOPELESS = 0.25
 """A pass that has failed goes on, for what it tells of lower δ, unless this share is harmed."""
 _FIRST_STEP, _LONGEST_STEP = 1.1, 8.0
@@ -42,13 +45,12 @@ def threshold(
     guess: float,
     precision: float,
     clock: Clock,
-    overshoot: float = 2.5,
+    overshoot: float = _SURE_OVERSHOOT,
 ) -> Bracket:
     """Enclose, to a relative `precision`, the δ beyond which over `allowed` of `count` draws are
     harmed.
 
-    The pilot allows `overshoot` times the share of harm. At 2.5 all the draws almost surely fail
-    there too, so one pass will do. Less risks a second pass, and meets fewer harmed draws.
+    The pilot allows `overshoot` times the share of harm.
     """
     safe_at, harmed_at = np.full(count, -1.0), np.full(count, math.inf)
 

@@ -119,6 +119,12 @@ def _judge(request: Request, fit: Fit, run: Replay) -> Candidate | None:
     return Candidate(fit.plan, planned_damage(problem, run), margin, source, run, grid, fit.by_lp)
 
 
+def replayed_gaps(fit: Fit) -> Floats:
+    """The fit's `gaps` as they are episode by episode, for a victim that keeps to the schedule."""
+    grid = fit.grid
+    return grid.leads.gaps(replay(fit.plan, behaviour=grid.kept_traffic).q_at(grid.ends))
+
+
 def _least(gaps: Floats) -> float | None:
     return float(gaps.min()) if len(gaps) else None
 
@@ -159,7 +165,7 @@ def certify(
     by the difference that the replay showed.
     """
     problem, cuts, error, backend = request.problem, set(cuts), None, request.backend.for_series()
-    margins, q = [] if margins is None else margins, np.inf
+    margins, gaps = [] if margins is None else margins, np.inf
     grid = make_grid(
         problem, phases, request.margin, fine=True, firm=firm, cuts=cuts, expected=expected
     )
@@ -175,12 +181,12 @@ def certify(
         # Each correction is smaller than the one before it.
         if error is not None and request.margin - fit.margin > abs(fit.margin - margins[-2]):
             return None
-        before, q = q, replay(fit.plan, behaviour=grid.kept_traffic).q_at(grid.ends)
-        missed = grid.leads.gaps(q) - fit.gaps
+        before, gaps = gaps, replayed_gaps(fit)
+        missed = gaps - fit.gaps
         switches = problem.scenario.warm + np.cumsum([phase.episodes for phase in run.phases])
         strays = {*_strays(grid, run)[:8].tolist(), *switches[: len(phases)].tolist()}
         strays -= set(grid.ends.tolist())
-        stuck = error is not None and np.abs(q - before).max() < _AGREEING * problem.unit / 100
+        stuck = error is not None and np.abs(gaps - before).max() < _AGREEING * problem.unit / 100
         if np.abs(missed).max(initial=0) > _AGREEING * problem.unit and not stuck:
             error = missed if error is None else error + missed
         elif strays:

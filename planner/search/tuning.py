@@ -6,13 +6,12 @@ from dataclasses import dataclass, field, replace
 from ...models import sizes
 from ...models.clock import Work
 from ...models.meanfield.grid import Grid, ends_firmly, make_grid
-from ...models.meanfield.replay import replay
 from ...models.plans.plan import Phase, rescaled, stretched
 from ...models.types import Ints
 from ...solvers.first_order.ascent import Ascent, ascend
 from ..evaluation.race import first_round, race
 from ..request import Request
-from .candidates import Candidate, certify, confirm
+from .candidates import Candidate, certify, confirm, replayed_gaps
 from .feedback import CORRIDORS, PRICINGS, Corridor, Pricing, with_feedback
 
 _ROUND_WORK = 1e5
@@ -115,7 +114,7 @@ class Tuner:
         for factor in (2.2, 1 / 2.2):
             yield replace(variant, softness=round(variant.softness * factor, 4))
         if variant.softness:
-            yield from (replace(variant, reserve=reserve) for reserve in self._reserves)
+            yield from (replace(variant, reserve=r) for r in self._reserves if r != variant.reserve)
         if self._request.feeds_back:
             yield from (replace(variant, pricing=pricing) for pricing in (None, *PRICINGS))
         if self._request.feeds_back and len(phases) > 1:
@@ -155,7 +154,6 @@ class Tuner:
         made = confirm(request, fit)
         if made or len(grid.phases) < 2 or fit.margin < request.margin:
             return made
-        q = replay(fit.plan, behaviour=grid.kept_traffic).q_at(grid.ends)
-        missed = (leads.gaps(q) - fit.gaps) * (leads.weight < 1)
+        missed = (replayed_gaps(fit) - fit.gaps) * (leads.weight < 1)
         grid = replace(grid, leads=leads._replace(offset=leads.offset - missed))
         return confirm(request, ascend(grid, _STEPS, variant.softness, reserve=variant.reserve).fit)

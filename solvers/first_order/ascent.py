@@ -12,6 +12,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ...models.budgets import Budget
 from ...models.clock import Clock
 from ...models.compiled import graph_of
 from ...models.meanfield.dynamics import new_adjoint, packed_trajectory
@@ -150,7 +151,8 @@ def ascend(
     share `reserve` of each limit on the run is left unspent.
     """
     problem, blocks, task = grid.problem, len(grid.ends), _task_of(grid, shortest, held)
-    state, lists = _start(grid, task, reserve), ListSteps(grid) if task.form == LISTS else None
+    budget = problem.budget.less(reserve)
+    state, lists = _start(grid, task, budget), ListSteps(grid) if task.form == LISTS else None
     graph, update = graph_of(problem.environment), problem.scenario.update
     stretch = stretch and len(grid.phases) > 1
     steps = min(steps, MOST_STEPS) if lists else steps
@@ -166,9 +168,9 @@ def ascend(
             lists.step(prices, lengths, shifts)
             state.shifts[:] = packed(shifts)
     share = 1.0
-    if problem.budget.limits:
+    if budget.limits:
         shifts, lengths = unpacked(state.shifts, blocks), unpacked(state.lengths, blocks)
-        share = problem.budget.affordable(lengths @ (grid.visits * np.abs(shifts)) / (1 - reserve))
+        share = budget.affordable(lengths @ (grid.visits * np.abs(shifts)))
         state.shifts[:] = packed(share * shifts)
     margin, score = run(steps, steps + 1)
     return Ascent(grid, margin, score, task, state, lists, share)
@@ -212,7 +214,7 @@ def _task_of(grid: Grid, shortest: int, held: int) -> AscentTask:
     )
 
 
-def _start(grid: Grid, task: AscentTask, reserve: float) -> AscentState:
+def _start(grid: Grid, task: AscentTask, budget: Budget) -> AscentState:
     environment, rows = grid.problem.environment, len(task.visits)
     shifts, drift, power = zero_vectors((3, *task.visits.shape))
     gaps, forces, multipliers = zero_vectors((3, len(task.weight)))
@@ -232,5 +234,5 @@ def _start(grid: Grid, task: AscentTask, reserve: float) -> AscentState:
         np.zeros((2, len(grid.phases))),
         drift,
         power,
-        rations_of(grid.problem, reserve),
+        rations_of(budget),
     )

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...models.budgets import Budget
 from ...models.compiled import inline, routine
 from ...models.jit.shared import shared
 from ...models.jit.vectors import summed
-from ...models.problem import Problem
 from ...models.types import Floats
 
 _FIRST = 0.3
@@ -34,9 +34,8 @@ class Rations(NamedTuple):
     charges: Floats
 
 
-def rations_of(problem: Problem, reserve: float = 0.0) -> Rations:
-    budget = problem.budget
-    caps = (1 - reserve) * budget.caps
+def rations_of(budget: Budget) -> Rations:
+    caps = budget.caps
     return Rations(budget.weights, caps, np.zeros(len(caps)), np.zeros(budget.n_edges))
 
 

@@ -118,7 +118,7 @@ def _run(
         visitation.visits.copy(),
         waiting,
         new_adjoint(environment, blocks),
-        rations_of(problem),
+        rations_of(problem.budget),
         new_trajectory(environment, blocks),
     )
     # Told that there is no loop, a forecast makes one sweep from the values that it finds.
