@@ -36,10 +36,12 @@ def make_request(
     progress: Progress | None = None,
     *,
     trains: bool = True,
+    modelled: bool = False,
 ) -> Request:
     """Check the options and read the environment. The clock starts here.
 
-    Where a victim `trains`, the settings that were left out are chosen so that it learns.
+    Where a victim `trains`, the settings that were left out are chosen so that it learns. A
+    command may ask that it be `modelled`.
     """
     rest = dict(options)
     run, solve, goal = RunOptions.take(rest), SolveOptions.take(rest), GoalOptions.take(rest)
@@ -50,6 +52,8 @@ def make_request(
         raise InputError("--min-success needs simulation; give --trials above 0.")
     backend = Backend(solve.solver, Clock(solve.time_limit, progress))
     problem = make_problem(environment, **rest)
+    if modelled:
+        problem.scenario.require_model()
     try:
         route = None if target is None else find_route(problem.environment, target)
     except InputError as error:

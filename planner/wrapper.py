@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
@@ -14,8 +14,9 @@ from ..models.plans.plan import Plan
 from ..models.readers.gym import import_gymnasium, layers_of
 from ..simulator.attacker import Attacker
 from ..simulator.script import EPISODE
-from .attack_plan import load_plan
+from .attack_plan import plan_of
 from .options import RunOptions
+from .search.result import PlanResult
 from .wrapper_checks import check_wrappable
 
 if TYPE_CHECKING:
@@ -23,12 +24,13 @@ if TYPE_CHECKING:
 else:
     gymnasium = import_gymnasium()
 
+_VECTOR_MODULES = ("gymnasium.vector.", "stable_baselines3.common.vec_env.")
+
 
 class _SharedAttacker(Attacker):
-    """One of several `copies` that serve one run, each with its share of the run's limits."""
+    """One of several that may serve one run."""
 
-    def __init__(self, plan: Plan, seed: int, copies: int) -> None:
-        super().__init__(plan, seed)
+    def share_limits(self, copies: int) -> None:
         self._memory.room[:] /= copies
 
     def repeat_episode(self, allowed: bool) -> None:
@@ -38,34 +40,38 @@ class _SharedAttacker(Attacker):
 
 
 class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
-    """Poisons the rewards of `env` by a plan, or a plan file, for one training run.
+    """Poisons the rewards of `env` by a plan, its result or its file, for one training run.
 
-    The wrapper flips each episode's coin of chance p, from `seed`, and truncates an episode at the
-    plan's step limit. `info["true_reward"]` holds the reward before poisoning. An episode counts
-    from its first step, so a `reset` that no step follows costs nothing.
+    The wrapper flips each episode's coin of chance p, from `seed`, and ends an episode at the
+    plan's step limit and terminal states. `info["true_reward"]` holds the reward before poisoning.
+    An episode counts from its first step, so a `reset` that no step follows costs nothing.
 
     Where one learner trains on several `copies` of the environment, each episode of one copy
-    counts as that many. By default it is the size of the vector environment that is being built.
+    counts as that many. By default it is the size of the vector environment that steps it.
     """
 
     def __init__(
         self,
         env: gymnasium.Env,
-        plan: Plan | FileName | Mapping[str, Any],
+        plan: Plan | PlanResult | FileName | Mapping[str, Any],
         seed: int = 0,
         copies: int | None = None,
     ) -> None:
         if isinstance(plan, Mapping):
             plan = parse_plan(json.dumps(plan), "The spec's plan")
-        plan = plan if isinstance(plan, Plan) else load_plan(plan)
-        self._seed, self._copies = RunOptions(seed=seed).seed, _copies(copies)
-        self._attacker = _SharedAttacker(plan, self._seed, self._copies)
+        plan = plan_of(plan)
+        if copies is not None and not (isinstance(copies, int | np.integer) and copies > 0):
+            raise InputError(f"copies is {copies!r}; give a whole number of at least 1.")
+        self._seed, self._copies = RunOptions(seed=seed).seed, int(copies or 0)
+        self._attacker = _SharedAttacker(plan, self._seed)
         check_wrappable(env, plan)
         recorded = {"plan": json.loads(plan_text(plan)), "seed": self._seed, "copies": copies}
         gymnasium.utils.RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **recorded)
         gymnasium.Wrapper.__init__(self, env)
         environment = plan.problem.environment
         self._limit = environment.depth if environment.truncates else None
+        ends = np.flatnonzero(environment.degree == 0)
+        self._terminal = {int(environment.states[state]) for state in ends}
         self._chance, self._coins = plan.problem.scenario.p, np.random.default_rng(self._seed)
         self._resets_itself = any(
             isinstance(layer, gymnasium.wrappers.Autoreset) for layer in layers_of(env)
@@ -103,8 +109,10 @@ class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         reward = float(reward)
         poisoned = self._attacker.poison_step(self._state, int(action), reward)
         self._steps += 1
+        state = int(observation)
+        terminated = terminated or state in self._terminal
         truncated = truncated or self._steps == self._limit
-        self._state = None if terminated or truncated else int(observation)
+        self._state = None if terminated or truncated else state
         info = info.copy()  # An environment may hand out one dict again and again.
         info["true_reward"] = reward
         return observation, poisoned, terminated, truncated, info
@@ -113,29 +121,31 @@ class PoisonWrapper(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if self._repeats:
             self._has_repeated = True
             return self._attacker.repeat_episode(self._allowed)
-        if self._copies > 1 and not self.episodes:  # Each copy has its own seed, and so its coins.
-            self._coins = np.random.default_rng([self._seed, abs(self.np_random_seed or 0)])
+        if not self.episodes:
+            self._join_run()
         self._allowed = self._chance >= 1 or self._coins.random() < self._chance
         for _ in range(self._copies if self.episodes else 1):
             self._attacker.begin_episode(allowed=self._allowed)
         self.episodes += self._copies
 
+    def _join_run(self) -> None:
+        self._copies = self._copies or _copies_stepped()
+        self._attacker.share_limits(self._copies)
+        if self._copies > 1:  # Each copy has its own seed, and so its coins.
+            self._coins = np.random.default_rng([self._seed, abs(self.np_random_seed or 0)])
 
-def _copies(given: int | None) -> int:
-    """Gymnasium's and Stable-Baselines3's vector environments tell their parts nothing, but both
-    build them from an argument `env_fns`."""
-    if given is not None:
-        if not isinstance(given, int | np.integer) or given < 1:
-            raise InputError(f"copies is {given!r}; give a whole number of at least 1.")
-        return int(given)
-    frame, unsized = inspect.currentframe(), False
+
+def _copies_stepped() -> int:
+    """Vector environments tell their parts nothing, so the one that steps is found on the stack."""
+    frame, in_vector = inspect.currentframe(), False
     while frame := frame and frame.f_back:
-        if frame.f_code.co_name == "__init__" and "env_fns" in frame.f_code.co_varnames:
-            if isinstance(makers := frame.f_locals["env_fns"], Sized):
-                return len(makers)
-            unsized = True
-        elif unsized and frame.f_code.co_name == "make_vec":
-            return frame.f_locals["num_envs"]
-    if unsized:
-        raise InputError("The vector environment does not say how many copies it has; give copies.")
+        if frame.f_globals.get("__name__", "").startswith(_VECTOR_MODULES):
+            if copies := getattr(frame.f_locals.get("self"), "num_envs", 0):
+                return copies
+            in_vector = True
+    if in_vector:
+        raise InputError(
+            "PoisonWrapper runs in a process of its own, and cannot count the vector "
+            "environment's copies from there; give copies."
+        )
     return 1

@@ -34,7 +34,8 @@ def check_wrappable(env: Any, plan: Plan) -> None:
             return _check_table(layer.P, environment)
         if isinstance(layer, gymnasium.ActionWrapper | gymnasium.ObservationWrapper):
             return
-        if isinstance(layer, gymnasium.RewardWrapper) and not plan.problem.scenario.noise:
+        changes_rewards = gymnasium.RewardWrapper | gymnasium.wrappers.NormalizeReward
+        if isinstance(layer, changes_rewards) and not plan.problem.scenario.noise:
             raise InputError(
                 f"The wrapper {type(layer).__name__} changes the rewards that the plan was made "
                 "for; put it outside PoisonWrapper, or give it its own table `P` and plan for that."

@@ -4,8 +4,9 @@ import pytest
 from rich.console import Console
 from support import graph
 
+from poisonplan.models.clock import OutOfTime
 from poisonplan.models.problem import make_problem
-from poisonplan.planner import InputError, defend
+from poisonplan.planner import InputError, defend, radius
 from poisonplan.planner.commands import defend as defending
 from poisonplan.planner.defence.explorations import first_explorations, neighbours
 from poisonplan.reports.defence_plots import defend_figure
@@ -74,3 +75,22 @@ def test_ucbvi_is_varied_only_in_what_it_heeds():
 def test_defend_needs_trials():
     with pytest.raises(InputError, match="trials is 0"):
         defend(FORK, trials=0)
+
+
+def test_a_candidate_that_the_time_leaves_untrained_is_left_out(monkeypatch):
+    def given_only(request, tight):
+        if tight or request.problem.scenario != given:
+            raise OutOfTime
+        return fresh_attack(request, tight)
+
+    given, fresh_attack = make_problem(FORK, warm=20, episodes=80).scenario, defending.fresh_attack
+    monkeypatch.setattr(defending, "fresh_attack", given_only)
+    result = defend(FORK, **SMALL)
+    assert result.candidates == (result.given,) and result.given.recheck is None
+    assert "left out for lack of time" in result.notes[-1]
+
+
+@pytest.mark.parametrize("command", [defend, radius])
+def test_a_time_limit_in_which_no_victim_trains_is_named(command):
+    with pytest.raises(InputError, match="raise time_limit"):
+        command("example:grid", warm=10**7, episodes=10**7, alpha=0.1, trials=2, time_limit=0.01)

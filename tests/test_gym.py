@@ -200,6 +200,7 @@ def test_the_wrapper_refuses_what_it_cannot_run():
         lambda: gymnasium.make("FrozenLake-v1", is_slippery=False),
         lambda: gymnasium.make("FrozenLake-v1", desc=["SFFF", "FHFH", "FFFH", "HFGF"]),
         lambda: Doubled(gymnasium.make("FrozenLake-v1")),
+        lambda: gymnasium.wrappers.NormalizeReward(gymnasium.make("FrozenLake-v1")),
     ],
 )
 def test_the_wrapper_refuses_another_slip_map_or_reward(other):
@@ -207,9 +208,27 @@ def test_the_wrapper_refuses_another_slip_map_or_reward(other):
         PoisonWrapper(other(), up_then_down("FrozenLake-v1"))
 
 
-def test_copies_in_a_vector_environment_keep_one_clock_and_flip_their_own_coins():
+def test_the_wrapper_ends_an_episode_in_a_state_that_the_plan_made_terminal():
+    made = up_then_down("CliffWalking-v1", terminal=["12"])
+    env = PoisonWrapper(gymnasium.make("CliffWalking-v1"), made)
+    env.reset()
+    assert [env.step(0)[::2][:2] for _ in range(2)] == [(24, False), (12, True)]
+
+
+def by_make_vec(wrap):
+    return gymnasium.make_vec("CliffWalking-v1", 4, wrappers=[wrap])
+
+
+def from_copies_of_one(wrap):
+    env = wrap(gymnasium.make("CliffWalking-v1"))
+    env.reset()
+    return gymnasium.vector.SyncVectorEnv([lambda: copy.deepcopy(env)] * 4)
+
+
+@pytest.mark.parametrize("build", [by_make_vec, from_copies_of_one])
+def test_copies_in_a_vector_environment_keep_one_clock_and_flip_their_own_coins(build):
     made = up_then_down("CliffWalking-v1", p=0.5, max_steps=1, total=40)
-    envs = gymnasium.make_vec("CliffWalking-v1", 4, wrappers=[lambda env: PoisonWrapper(env, made)])
+    envs = build(lambda env: PoisonWrapper(env, made))
     envs.reset(seed=0)
     steps = [envs.step([0] * 4) for _ in range(200)][::2]
     shifts = np.array([reward - info["true_reward"] for _, reward, _, _, info in steps])
@@ -308,10 +327,12 @@ def test_a_plain_learner_on_the_real_environment_suffers_the_reported_damage(nam
     assert np.mean(damages) == pytest.approx(reported.damage, abs=3 * error)
 
 
+@pytest.mark.filterwarnings("ignore:.*ERROR")
 def test_copies_that_cannot_be_counted_are_asked_for():
-    attack = plan(
-        "gym:FrozenLake-v1", discount=0.9, trials=0, effort=0.05, warm=50, episodes=50
-    ).plan
-    makers = (lambda: PoisonWrapper(gymnasium.make("FrozenLake-v1"), attack) for _ in range(2))
+    result = plan("gym:FrozenLake-v1", discount=0.9, trials=0, effort=0.05, warm=50, episodes=50)
+    makers = [lambda: PoisonWrapper(gymnasium.make("FrozenLake-v1"), result)]
+    envs = gymnasium.vector.AsyncVectorEnv(makers, context="spawn")
+    envs.reset()
     with pytest.raises(InputError, match="give copies"):
-        gymnasium.vector.SyncVectorEnv(makers)
+        envs.step([0])
+    envs.close(terminate=True)

@@ -95,7 +95,8 @@ def test_beside_the_search_it_returns_only_what_is_better():
     assert known.candidates == found
 
 
-def test_what_it_cannot_take_is_refused():
+def test_what_it_cannot_take_is_refused_before_any_work(monkeypatch):
+    monkeypatch.setattr("poisonplan.planner.search.answer.certificate_for", pytest.fail)
     chance = [Transition("s", "a", "t", 1.0, 0.5), Transition("s", "a", "u", 0.0, 0.5)]
     with pytest.raises(InputError, match='method="auto"'):
         by_milp(build_environment([*chance, Transition("s", "b", "t", 0.0)]))

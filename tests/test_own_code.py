@@ -49,7 +49,7 @@ def test_the_planner_adapts_and_claims_nothing_of_another_victim(adapted, tmp_pa
     assert json.loads(reports.to_json(adapted))["scenario"]["learner"] == "Watkins"
     reports.save_plot(adapted, tmp_path / "plan.png")
     for command in (bound, radius):
-        with pytest.raises(InputError, match="no mean-field model"):
+        with pytest.raises(InputError, match="no program or bound holds"):
             command("example:stall", learner=Watkins)
 
 

@@ -45,6 +45,24 @@ def test_the_lowest_action_within_reach_is_forced(loop, victim, delta, action, d
     assert result.validation.damage >= 0.9 * damage > result.validation.no_attack_damage
 
 
+@pytest.mark.parametrize("goal", [{}, {"min_success": 0.9}, {"margin": 0.05}, {"trials": 0}])
+def test_the_worst_actions_may_tie(goal):
+    means = {"best": 0.7, "b": 0.5, "c": 0.5}
+    wins = [Transition("s", arm, "win", 1.0, mean) for arm, mean in means.items()]
+    losses = [Transition("s", arm, "loss", 0.0, 1 - mean) for arm, mean in means.items()]
+    result = planned(build_environment(wins + losses), **goal)
+    assert result.planned_damage == pytest.approx(0.2)
+    assert result.validation is None or result.validation.damage > 0.19
+
+
+def test_an_attempt_that_harms_by_a_tie_is_offered():
+    """The two poor actions cannot be corrupted, so nothing parts them."""
+    rows = [Transition("s", "best", end, 0.2, 0.5) for end in "xy"]
+    rows += [Transition("s", action, "x", 0.0) for action in "bc"]
+    result = planned(build_environment(rows), protect=["s=b", "s=c"])
+    assert result.validation.damage == pytest.approx(0.2)
+
+
 @pytest.mark.parametrize("loop", [False, True])
 def test_the_planned_objective_keeps_its_margin(loop):
     options = {"delta": 2, "trials": 0, "learner": "average"}

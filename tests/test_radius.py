@@ -19,6 +19,7 @@ from poisonplan.models.plans.plan import idle_plan, rescaled_plan
 from poisonplan.planner import InputError, radius
 from poisonplan.planner.defence import real_break
 from poisonplan.planner.defence.least_break import BreakSearch
+from poisonplan.planner.evaluation.measures import share_harmed
 from poisonplan.planner.intake import make_request
 from poisonplan.reports import to_json
 from poisonplan.reports.defence_plots import radius_figure
@@ -191,6 +192,23 @@ def test_the_real_break_is_not_above_a_point_of_the_curve_that_breaks(monkeypatc
     first = next(point for point in result.curve if point.damage >= 0.05)
     assert result.safe_below < result.simulated_breaks_at <= first.delta
     assert result.simulated_share >= 0.05
+
+
+def test_a_real_break_is_reported_though_the_choice_of_a_plan_takes_all_its_time(monkeypatch):
+    def slow(request, *arguments):
+        found = replanned(request, *arguments)
+        request.clock.limit = 0.0
+        return found
+
+    replanned = real_break._replanned
+    monkeypatch.setattr(real_break, "_replanned", slow)
+    request = make_request(graph(FORK), {"trials": 200, "time_limit": 600})
+    assert real_break.real_break(request, 0.5, None).share >= 0.05
+
+
+@pytest.mark.parametrize(("harmed", "run", "share"), [(1, 10, 0), (9, 10, 0.9), (6, 100, 0.06)])
+def test_a_run_that_was_cut_short_counts_where_it_is_clear(harmed, run, share):
+    assert share_harmed(np.arange(run) < harmed, 1000) == pytest.approx(share)
 
 
 def test_an_attempt_that_the_time_cut_short_is_made_again():

@@ -50,11 +50,11 @@ class BoundResult(Result, command="bound"):
 @takes(PhasedBoundCall)
 def bound(environment: Source, *, progress: Progress | None = None, **options: Any) -> BoundResult:
     """Bound the damage of every attack, on the mean-field victim and on real ones."""
-    request = make_request(environment, {**options, "trials": 0, "margin": 0.0}, progress=progress)
+    options |= {"trials": 0, "margin": 0.0}
+    request = make_request(environment, options, progress=progress, modelled=True)
     problem, clock = request.problem, request.clock
     clock.say("Bounding the damage")
     with clock.catching_interrupt():
-        problem.scenario.require_model()
         unattacked = idle_candidate(problem).damage
         certified = certificate_for(request.on(clock.attempt(0.4)))
         assert certified is not None

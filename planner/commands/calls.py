@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from ...models.clock import OutOfTime
 from ...models.environment_options import EnvironmentOptions
+from ...models.errors import InputError
 from ...models.options import refuse_unknown
 from ...models.scenario import Scenario, Victim
 from ..options import GoalOptions, PhaseOptions, RunOptions, SolveOptions
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_NO_RESULT = "The time ended before a victim was trained; raise --time-limit, or lower --episodes."
 
 
 def takes(call: Callable[_P, object]) -> Callable[[Callable[..., _R]], Callable[_P, _R]]:
@@ -53,7 +56,10 @@ def takes(call: Callable[_P, object]) -> Callable[[Callable[..., _R]], Callable[
             refuse_unknown(keywords, signature.parameters)
             # On busy cores BLAS's threads wait for each other, and are a hundred times slower.
             with threadpool_limits(1, user_api="blas"):
-                return function(*args, **keywords)
+                try:
+                    return function(*args, **keywords)
+                except OutOfTime:
+                    raise InputError(_NO_RESULT) from None
 
         returned = function.__annotations__["return"]
         vars(checked)["__signature__"] = signature.replace(return_annotation=returned)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ...models.clock import Progress
+from ...models.clock import OutOfTime, Progress
 from ...models.errors import InputError
 from ...models.plans.plan import idle_plan
 from ...models.readers import Source
@@ -97,8 +97,7 @@ def defend(
     together, and is 100 s by default.
     """
     own, solve = DefendOptions.take(options), DefendSolveOptions.take(options)
-    request = make_request(environment, options | vars(solve), progress=progress)
-    request.problem.scenario.require_model()
+    request = make_request(environment, options | vars(solve), progress=progress, modelled=True)
     if not request.run.trials:
         raise InputError("--trials is 0, but defend compares simulated damage; give at least 1.")
     with request.clock.catching_interrupt():
@@ -175,7 +174,13 @@ class _Survey:
         if number > 1 and request.clock.expired():
             return None
         request.clock.say(f"Attacking candidate {number} of up to {self._count}: {name}")
-        return _assess(replace(request, problem=settings.victim(request.problem)), name, settings)
+        victim = settings.victim(request.problem)
+        try:
+            return _assess(replace(request, problem=victim), name, settings)
+        except OutOfTime:
+            if number == 1:  # With no given victim, there is nothing to compare with.
+                raise
+            return None
 
 
 def survey_trials(trials: int) -> int:
@@ -209,7 +214,10 @@ def _rechecked(defence: Defence, request: Request) -> Defence:
         effort=RECHECK * request.effort,
     )
     certified = certificate_for(again.on(again.clock.attempt(0.2)))
-    recheck = fresh_attack(again, tight=True)
+    try:
+        recheck = fresh_attack(again, tight=True)
+    except OutOfTime:
+        return defence
     damage, interval = _worst([defence.attack, recheck])
     bound = defence.bound and min(defence.bound, recheck.bound or 0.0)
     checked = replace(defence, damage=damage, damage_interval=interval, bound=bound)

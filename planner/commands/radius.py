@@ -82,8 +82,7 @@ def radius(
     `options` are those of the command line, as keywords. `delta` only sets the curve's range.
     """
     own = RadiusOptions.take(options)
-    request = make_request(environment, options, progress=progress)
-    request.problem.scenario.require_model()
+    request = make_request(environment, options, progress=progress, modelled=True)
     with request.clock.catching_interrupt():
         return _radius(request, own)
 

@@ -1,7 +1,6 @@
 """The `simulate` command."""
 
 from dataclasses import dataclass
-from os import PathLike
 from typing import Any
 
 from ...models.clock import Clock, Progress
@@ -11,7 +10,7 @@ from ...models.learners import named_learner
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.scenario import Scenario, Victim
-from ..attack_plan import load_plan
+from ..attack_plan import plan_of
 from ..evaluation.endings import whole_target
 from ..evaluation.traces import Trace, trace
 from ..evaluation.validation import Validation, validate
@@ -45,10 +44,7 @@ def simulate(
     run = RunOptions.take(options)
     if run.trials == 0:
         raise InputError("--trials is 0; give at least 1 to simulate.")
-    if isinstance(plan, str | PathLike):
-        plan = load_plan(plan)
-    elif not isinstance(plan, Plan):
-        plan = plan.plan
+    plan = plan_of(plan)
     victim = _other_victim(plan.problem, options)
     figures = validate(plan, run, Clock(progress=progress), victim)
     return SimulateResult(

@@ -1,11 +1,13 @@
 """Damage against δ."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...models import sizes
+from ...models.clock import OutOfTime
 from ...models.problem import Problem
 from ..request import Request
 from ..views import Interval, tidy
@@ -34,7 +36,9 @@ def curve_attack(delta: float, request: Request) -> FreshAttack | None:
         return None
     request.clock.say(f"Attacking with delta {delta:.4g}")
     brief = replace(with_delta(request, delta), effort=sizes.BRIEF_EFFORT)
-    return fresh_attack(brief.aiming(margin=0.0), tight=True)
+    with suppress(OutOfTime):
+        return fresh_attack(brief.aiming(margin=0.0), tight=True)
+    return None
 
 
 def damage_curve(

@@ -37,6 +37,9 @@ _PRECISION = 0.01
 _LEVEL = 1.15
 """A share within this factor of one in twenty is as near to it as 1,000 draws can tell."""
 _CHOOSING_TRIALS = 300
+_CHOOSING_TIME, _PLANNING_TIME = 0.65, 0.6
+"""The shares of the time for choosing a plan, and within a round for making one. A plan counts only
+once its δ has been found on the reporting draws."""
 
 
 @dataclass(frozen=True)
@@ -52,32 +55,35 @@ class RealBreak:
 
 
 def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak | None:
-    """Alternate between planning for a δ, and finding the least δ at which that plan will do.
-
-    `known` is a plan that breaks the mean-field victim.
-    """
+    """`known` is a plan that breaks the mean-field victim."""
     request = replace(request, goal=Goal(simulated=True, counts_victims=True))
-    trials = min(request.run.trials, _CHOOSING_TRIALS)
-    best, delta, planned_for = None, guess, guess
+    trials, choosing = min(request.run.trials, _CHOOSING_TRIALS), request.part(_CHOOSING_TIME)
     with suppress(OutOfTime):
-        for _ in range(_ROUNDS):
-            asked = with_delta(request, delta)
-            settled = best and abs(math.log(delta / planned_for)) < _NEAR
-            plans = [
-                *_plans(asked, best.plan.target if best and settled else None),
-                *(rescaled_plan(p, delta) for p in (best and best.plan, known) if p),
-            ]
-            found = _least(request, _best(asked, plans), trials, CHOOSING, 0.05) if plans else None
-            if found and not (best and found.delta > 0.95 * best.delta):
-                best, delta, planned_for = found, found.delta * 1.05, delta
-            elif best or request.clock.expired():
-                break
-            else:
-                delta *= _RISE
+        best = _replanned(choosing, guess, known, trials)
         if best and known:
-            best = _undercut(request.part(0.4), best, known.problem.scenario.delta, trials)
+            best = _undercut(choosing, best, known.problem.scenario.delta, trials)
         return best and _least(request, best.plan, request.run.trials, REPORTING, _PRECISION)
     return None
+
+
+def _replanned(request: Request, delta: float, known: Plan | None, trials: int) -> RealBreak | None:
+    """Alternate between planning for a δ, and finding the least δ at which that plan will do."""
+    best, planned_for = None, delta
+    for _ in range(_ROUNDS):
+        asked = with_delta(request.part(_PLANNING_TIME), delta)
+        settled = best and abs(math.log(delta / planned_for)) < _NEAR
+        plans = [
+            *_plans(asked, best.plan.target if best and settled else None),
+            *(rescaled_plan(p, delta) for p in (best and best.plan, known) if p),
+        ]
+        found = _least(request, _best(asked, plans), trials, CHOOSING, 0.05) if plans else None
+        if found and not (best and found.delta > 0.95 * best.delta):
+            best, delta, planned_for = found, found.delta * 1.05, delta
+        elif best or request.clock.expired():
+            break
+        else:
+            delta *= _RISE
+    return best
 
 
 def lowered(request: Request, real: RealBreak | None, others: list[RealBreak]) -> RealBreak | None:

@@ -8,7 +8,8 @@ from ...models.problem import Problem
 from ...models.types import Flags, Floats
 from ...simulator.trials import Trials
 from ..views import Interval, tidy
-from .intervals import mean_interval
+from .certificate import TOLERATED
+from .intervals import mean_interval, share_interval
 
 _LEAST_TRIALS = 100
 """With fewer, one unlucky victim or two would pass for one in twenty."""
@@ -28,8 +29,10 @@ class RunMeasures:
 
 
 def share_harmed(harmed: Flags, asked: int) -> float:
-    """The share of trials that are `harmed`, or 0 if the time left too few of those `asked` for."""
-    return float(harmed.mean()) if len(harmed) >= min(asked, _LEAST_TRIALS) else 0.0
+    """The share of trials that are `harmed`, or 0 if the time left too few of those `asked` for
+    to tell it from one in twenty."""
+    few = len(harmed) < min(asked, _LEAST_TRIALS)
+    return 0.0 if few and share_interval(1.0 * harmed)[0] < TOLERATED else float(harmed.mean())
 
 
 def regrets_of(victim: Problem, run: Trials) -> Floats:

@@ -69,13 +69,13 @@ class Candidate(Entry):
         return float(f"{self.damage:.10g}"), -len(self.plan.phases), self.margin or 0.0
 
 
-def describe(plan: Plan, source: str) -> Candidate:
-    """Any plan as a candidate, whose target and phases are whatever its replay shows."""
+def describe(plan: Plan, source: str, run: Replay | None = None) -> Candidate:
+    """Any plan as a candidate, whose target and phases are whatever its replay, `run`, shows."""
     if plan.problem.scenario.kind.model is None:
         return carried_over(
             describe(transferred(plan, stand_in(plan.problem)), source), plan.problem
         )
-    problem, run = plan.problem, planned_run(plan)
+    problem, run = plan.problem, run or planned_run(plan)
     grid = make_grid(problem, [Phase(run.route, problem.scenario.episodes)])
     final = grid.leads.block == len(grid.ends) - 1
     q = run.q[-1]

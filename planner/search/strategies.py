@@ -211,8 +211,14 @@ IN_SPARE_TIME = (Strategy("proof", q_proof.suits_spare_time, q_proof.beside, 1),
 # fmt: on
 
 
+def _refuse_unfit(request: Request) -> None:
+    if _milp_alone(request):
+        milp.refuse_unfit(request.problem)
+
+
 def first_findings(request: Request) -> Findings:
     """The plans that take no time to find."""
+    _refuse_unfit(request)
     return run_strategies(request, AT_ONCE, announces=True)
 
 
@@ -226,4 +232,5 @@ def search(request: Request, known: Findings | None = None) -> Findings:
 
 def find_plans(request: Request) -> Findings:
     """Verified plans alone."""
+    _refuse_unfit(request)
     return run_strategies(request, (*AT_ONCE, *SEARCHES))

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ....models.greedy import greedy_policy, leads_of
+from ....models.greedy import greedy_policy, leads_of, state_values
 from ....models.meanfield.grid import blind_episodes, window
 from ....models.meanfield.replay import Replay, planned_damage, replay
 from ....models.meanfield.traffic import indicator, mean_visits, traffic
@@ -23,6 +23,8 @@ from ..candidates import Candidate, describe
 from .harm import blame, chances, decisive, stakes, worst_within
 
 _WARM_ENDS = (0.1, 0.4, 1.0)
+_SHUNNED = 0.25
+"""A strict aim takes this share of its state's range of stakes off a rival that ties the target."""
 _ENDS = (0.05, 0.2, 0.45, 0.7, 0.87, 0.96, 0.99, 0.998, 1.0)
 
 
@@ -42,7 +44,7 @@ class Aim:
     Until then the victim is held, with the weight `early_hold`, on what it did before or, with a
     `stall`, on the worst policy within that reach. `trust` is the part of the visits that is taken
     from this schedule, and not from the earlier attempt. Leads of a few times `softness` count as
-    safe. A `strict` aim also shuns the edges that would do more damage than the target's.
+    safe. A `strict` aim also shuns the rivals that would do as much damage as the target, or more.
     """
 
     reach: float
@@ -96,9 +98,14 @@ class Attempt(Entry):
         return request.goal.gains(damage, success, strayed, 0.0) + hint
 
     @cached_property
+    def target(self) -> Route:
+        """What the mean-field victim ends on by the margin. Harmful edges that tie leave none."""
+        return _target(self.request, self._run)
+
+    @property
     def too_narrow(self) -> bool:
         """Whether it was watched on the mean-field victim, and misses the margin there."""
-        return not self.trials and not _target(self.request, self._run)
+        return not (self.trials or self.target)
 
     @property
     def _nearness(self) -> float:
@@ -202,15 +209,21 @@ class Attempt(Entry):
         now = greedy_policy(environment, self.seen[1][-1])
         mixed = 0.93 * chances(environment, target) + 0.05 * chances(environment, now)
         stake = stakes(request.problem, mixed + 0.02 / environment.degree[environment.source])[0]
-        own = stake[target[environment.source]]
-        return np.where(stake > own, 2 * own - stake, stake) if strict else stake
+        if not strict:
+            return stake
+        own, least = stake[target[environment.source]], -state_values(environment, -stake)
+        ties = np.isclose(stake, own, atol=request.problem.tolerance) > chances(environment, target)
+        return own - np.abs(stake - own) - _SHUNNED * ties * (own - least[environment.source])
 
     @cached_property
     def candidate(self) -> Candidate | None:
-        """The plan, with the target and the phases that its replay shows."""
+        """The plan, with the target and the phases that its replay shows. Where harmful edges
+        tie, luck decides between them."""
         request, environment = self.request, self.request.problem.environment
-        found = describe(self.plan, "search")
-        target = _target(request, found.run)
+        found, target = describe(self.plan, "search", self._run), self.target
+        if not target and self.trials and request.target is None:
+            target = decisive(blame(request.problem, found.run.policy))
+            found = replace(found, lucky=True)
         if not target:
             return None
         lead = float(leads_of(environment, found.run.q[-1])[list(target)].min())

@@ -54,12 +54,15 @@ class PolicySearch:
 
     def best(self) -> list[Attempt]:
         """The attempts, best first."""
-        return sorted(self.scores, key=self.scores.__getitem__, reverse=True)
+        return sorted(self.scores, key=lambda a: (self._finishes(a), self.scores[a]), reverse=True)
 
     @property
     def finished(self) -> bool:
         """Whether an attempt does all that could be asked, or a part in a thousand less."""
-        return self.best()[0].aim is not None and max(self.scores.values()) >= self._enough
+        return any(map(self._finishes, self.scores))
+
+    def _finishes(self, attempt: Attempt) -> bool:
+        return bool(attempt.aim and self.scores[attempt] >= self._enough and attempt.target)
 
     def run(self, clock: Clock) -> None:
         """Climb until the work is done, or little is left to gain."""
@@ -69,9 +72,12 @@ class PolicySearch:
             if (spent and self._tried >= _LEAST_ATTEMPTS) or clock.expired():
                 return
             leader = self.best()[0]
-            if leader.aim and leader not in self._polished and self._tried >= _LEAST_ATTEMPTS:
+            lacks_only_a_lead = self.scores[leader] >= self._enough
+            ripe = lacks_only_a_lead or self._tried >= _LEAST_ATTEMPTS
+            if leader.aim and leader not in self._polished and ripe:
                 self._polished.add(leader)
                 base, aim = leader, replace(leader.aim, stall=None, trust=0.3, inertia=2.0)
+                aim = replace(aim, strict=aim.strict or lacks_only_a_lead)
             elif self._opening:
                 reach, hold = self._opening.pop(0)
                 hold = hold if request.max_phases > 1 else 1.0

@@ -9,6 +9,7 @@ import numpy as np
 from ....models import sizes
 from ....models.errors import InputError
 from ....models.plans.plan import Phase
+from ....models.problem import Problem
 from ....models.types import Route
 from ....solvers.bounds.box import leading_edges
 from ....solvers.bounds.schedule_tree import proves_schedules
@@ -34,20 +35,23 @@ _BETTER = 1e-5
 """The least gain in damage, in units of B, that the solver can tell from none."""
 
 
-def alone(request: Request, known: Findings) -> None:
-    """The whole search, on ever finer grids."""
-    if not request.problem.environment.is_dag or needs_rates(request.problem):
+def refuse_unfit(problem: Problem) -> None:
+    if not problem.environment.is_dag or needs_rates(problem):
         raise InputError(
             "--method milp schedules the paths of a DAG for an epsilon-greedy victim, which rules "
             "out loops, chance, a step limit, softmax and ucb; use --method auto."
         )
-    if proves_schedules(request.problem):
-        return q_proof.alone(request, known)
-    if (size := request.problem.environment.n_edges) > sizes.MILP_EDGES[0]:
+    if (size := problem.environment.n_edges) > sizes.MILP_EDGES[0]:
         raise InputError(
             f"--method milp takes up to {sizes.MILP_EDGES[0]:,} edges, and this graph has "
             f"{size:,}; use --method auto."
         )
+
+
+def alone(request: Request, known: Findings) -> None:
+    """The whole search, on ever finer grids."""
+    if proves_schedules(request.problem):
+        return q_proof.alone(request, known)
     run = _Run(request, known.reached, request.margin)
     edges = int(run.usable.sum())
     ample = request.clock.remaining >= _AMPLE_SECONDS and edges <= _AMPLE_EDGES
