@@ -15,10 +15,6 @@ GRACE = 0.6
 """Seconds that a step which cannot stop halfway, such as a first trial, gets after the deadline."""
 
 
-class OutOfTime(Exception):
-    """The time ended inside a step that has no partial result."""
-
-
 class _CompileTimer(event.Listener):
     """Adds up the time in which numba compiles or loads code, which no time limit counts."""
 

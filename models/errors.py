@@ -58,3 +58,7 @@ class UserCodeError(InputError):
     """A user's learner or attack failed. The message holds its own traceback, as it is."""
 
     shows_flags = True
+
+
+class OutOfTime(Exception):
+    """The time ended inside a step that has no partial result."""

@@ -1,15 +1,10 @@
 """Plans as users hold them: they can be saved, loaded and run."""
 
 from dataclasses import dataclass
-from os import PathLike
-from typing import TYPE_CHECKING
 
 from ..models.files import FileName
 from ..models.plans.plan import Plan
 from ..simulator.attacker import Attacker
-
-if TYPE_CHECKING:
-    from .search.result import PlanResult
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,13 +24,6 @@ class AttackPlan(Plan):
         from ..models.plans.file import write_plan  # Its schema takes a moment to build.
 
         write_plan(self, name)
-
-
-def plan_of(given: "Plan | PlanResult | FileName") -> Plan:
-    """A plan, from itself, its result or its file."""
-    if isinstance(given, str | PathLike):
-        return load_plan(given)
-    return given if isinstance(given, Plan) else given.plan
 
 
 def load_plan(name: FileName) -> AttackPlan:

@@ -14,9 +14,8 @@ from ..models.plans.plan import Plan
 from ..models.readers.gym import import_gymnasium, layers_of
 from ..simulator.attacker import Attacker
 from ..simulator.script import EPISODE
-from .attack_plan import plan_of
 from .options import RunOptions
-from .search.result import PlanResult
+from .search.result import PlanResult, plan_of
 from .wrapper_checks import check_wrappable
 
 if TYPE_CHECKING:

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 import cloudpickle
 from numba import config
 
-from ..models.clock import Clock, OutOfTime
+from ..models.clock import Clock
+from ..models.errors import OutOfTime
 from ..models.types import Flags
 
 _T = TypeVar("_T")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..models.clock import Clock, OutOfTime
-from ..models.errors import InputError
+from ..models.clock import Clock
+from ..models.errors import InputError, OutOfTime
 from ..models.jit.classes import is_compiled
 from ..models.learners.base import Model
 from ..models.meanfield.traffic import mean_visits, traffic

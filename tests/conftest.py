@@ -16,7 +16,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def brief_proofs(request, monkeypatch):
-    """A proof in spare time can take seconds, and has its own tests."""
+    """Proofs and certificates can take seconds, and have their own tests."""
     if request.module.__name__ not in ("test_q_proofs", "test_milp"):
         monkeypatch.setattr(sizes, "PROOF_WORK", 2e5)
         monkeypatch.setattr(sizes, "ASKED_PROOF_WORK", 2e5)
+    if request.module.__name__ != "test_certificates":
+        monkeypatch.setattr(sizes, "CERTIFICATE_WORK", 2e4)
+        monkeypatch.setattr(sizes, "RADIUS_WORK", 1e5)

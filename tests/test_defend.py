@@ -4,7 +4,7 @@ import pytest
 from rich.console import Console
 from support import graph
 
-from poisonplan.models.clock import OutOfTime
+from poisonplan.models.errors import OutOfTime
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import InputError, defend, radius
 from poisonplan.planner.commands import defend as defending

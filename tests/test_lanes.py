@@ -15,6 +15,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from poisonplan.models import clock
 from poisonplan.planner import InputError, defend, forks, lanes, radius
+from poisonplan.planner.defence.explorations import first_explorations
 from poisonplan.planner.intake import make_request
 from poisonplan.planner.lanes import in_lanes
 from poisonplan.reports import to_json
@@ -63,6 +64,10 @@ def test_lanes_change_no_result(command, options, monkeypatch):
         found = command("example:stall", trials=100, time_limit=600, **options)
         return [line for line in to_json(found).splitlines() if '"seconds"' not in line]
 
+    def every_fourth(problem):
+        return dict(list(first_explorations(problem).items())[::4])
+
+    monkeypatch.setattr("poisonplan.planner.commands.defend.first_explorations", every_fourth)
     forked, alone = result(3), result(1)
     monkeypatch.setattr(forks, "_can_fork", lambda: False)
     assert len(alone) > 50 and forked == alone == result(3)

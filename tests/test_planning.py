@@ -71,7 +71,7 @@ def test_fences_time_a_late_switch():
 
 
 def test_one_seed_gives_one_result():
-    first, second = (plan(SUITE / "deep-2.csv", seed=5, trials=200) for _ in range(2))
+    first, second = (plan(SUITE / "deep-2.csv", seed=5, trials=200, effort=0.5) for _ in range(2))
     assert replace(first, seconds=0) == replace(second, seconds=0)
     assert first.plan == second.plan
 

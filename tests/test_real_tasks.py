@@ -5,8 +5,8 @@ import pytest
 from support import graph
 
 from poisonplan.models import Transition, build_environment, make_problem
-from poisonplan.models.clock import Clock, OutOfTime
-from poisonplan.models.errors import InputError
+from poisonplan.models.clock import Clock
+from poisonplan.models.errors import InputError, OutOfTime
 from poisonplan.models.greedy import state_values
 from poisonplan.models.linear import solve_moves
 from poisonplan.models.plans.plan import idle_plan

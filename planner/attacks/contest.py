@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from ...models.clock import Clock, OutOfTime, Progress
-from ...models.errors import NoPlanError
+from ...models.clock import Clock, Progress
+from ...models.errors import NoPlanError, OutOfTime
 from ...models.plans.plan import Plan
 from ...simulator.trials import run_trials
 from ...solvers.bounds.tightest import Bound, damage_bound

@@ -15,9 +15,8 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from ...models.clock import OutOfTime
 from ...models.environment_options import EnvironmentOptions
-from ...models.errors import InputError
+from ...models.errors import InputError, OutOfTime
 from ...models.options import refuse_unknown
 from ...models.scenario import Scenario, Victim
 from ..options import GoalOptions, PhaseOptions, RunOptions, SolveOptions

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ...models.clock import OutOfTime, Progress
-from ...models.errors import InputError
+from ...models.clock import Progress
+from ...models.errors import InputError, OutOfTime
 from ...models.plans.plan import idle_plan
 from ...models.readers import Source
 from ...models.scenario import Scenario

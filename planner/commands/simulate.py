@@ -10,12 +10,11 @@ from ...models.learners import named_learner
 from ...models.plans.plan import Plan
 from ...models.problem import Problem
 from ...models.scenario import Scenario, Victim
-from ..attack_plan import plan_of
 from ..evaluation.endings import whole_target
 from ..evaluation.traces import Trace, trace
 from ..evaluation.validation import Validation, validate
 from ..options import RunOptions
-from ..search.result import PlanResult
+from ..search.result import PlanResult, plan_of
 from ..views import Result, RouteView, python_only, view_route
 from .calls import SimulateCall, takes
 

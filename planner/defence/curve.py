@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...models import sizes
-from ...models.clock import OutOfTime
+from ...models.errors import OutOfTime
 from ...models.problem import Problem
 from ..request import Request
 from ..views import Interval, tidy

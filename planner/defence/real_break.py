@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ...models import sizes
-from ...models.clock import OutOfTime
+from ...models.errors import OutOfTime
 from ...models.plans.plan import Plan, rescaled_plan
 from ...models.types import Flags, Ints, Route
 from ...simulator.trials import run_trials

@@ -15,7 +15,8 @@ import numpy as np
 import scipy
 
 from ...models import sizes
-from ...models.clock import Clock, OutOfTime
+from ...models.clock import Clock
+from ...models.errors import OutOfTime
 from ...models.problem import Problem
 from ...models.types import Floats, Ints
 from ...simulator.enclosure.draws import draw_cost, greedy_sets

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.clock import Clock, OutOfTime
+from ...models.clock import Clock
+from ...models.errors import OutOfTime
 from ...models.meanfield.traffic import mean_visits, traffic
 from ...models.plans.plan import idle_plan
 from ...models.problem import Problem

@@ -10,7 +10,7 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from ...models.clock import OutOfTime
+from ...models.errors import OutOfTime
 from ...models.plans.plan import Plan
 from ...models.types import Floats
 from ...simulator.trials import run_trials, trial_cost

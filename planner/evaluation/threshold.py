@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.clock import Clock, OutOfTime
+from ...models.clock import Clock
+from ...models.errors import OutOfTime
 from ...models.types import Ints
 
 Harm = Callable[[Ints, float], Generator[bool, None, None]]

@@ -3,7 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ...models.clock import Clock, OutOfTime
+from ...models.clock import Clock
+from ...models.errors import OutOfTime
 from ...models.plans.plan import Plan, idle_plan
 from ...models.problem import Problem
 from ...models.scenario import MAX_EPISODES

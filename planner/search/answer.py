@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from ...models.clock import GRACE, Clock, OutOfTime
-from ...models.errors import NoPlanError
+from ...models.clock import GRACE, Clock
+from ...models.errors import NoPlanError, OutOfTime
 from ...simulator.trials import trial_cost
 from ...solvers.bounds.tightest import Bound
 from ..attack_plan import AttackPlan

@@ -11,7 +11,8 @@ from contextlib import suppress
 import numpy as np
 
 from ...models import sizes
-from ...models.clock import OutOfTime, Work
+from ...models.clock import Work
+from ...models.errors import OutOfTime
 from ...models.plans.plan import Block, Plan
 from ...models.plans.rules import PriorityLists, Rule
 from ...models.problem import Problem

@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
-from ...models.clock import OutOfTime
+from ...models.errors import OutOfTime
 from ..evaluation.race import first_round
 from ..request import Request
 from .candidates import Candidate

@@ -1,16 +1,18 @@
 """The result of `plan`."""
 
 from dataclasses import dataclass
+from os import PathLike
 
 import numpy as np
 
 from ...models.files import FileName
 from ...models.meanfield.replay import per_visit
 from ...models.names import edge_name, path_names
+from ...models.plans.plan import Plan
 from ...models.scenario import Scenario
 from ...simulator.attacker import Attacker
 from ...solvers.bounds.tightest import Bound
-from ..attack_plan import AttackPlan
+from ..attack_plan import AttackPlan, load_plan
 from ..evaluation.certificate import Certificate
 from ..evaluation.learning import Learning
 from ..evaluation.traces import Trace, trace
@@ -123,3 +125,10 @@ def view_phases(candidate: Candidate) -> list[PhaseView]:
         views.append(PhaseView(length, path, policy_names(environment, route), shifts))
         begin = end
     return views
+
+
+def plan_of(given: Plan | PlanResult | FileName) -> Plan:
+    """A plan, from itself, its result or its file."""
+    if isinstance(given, str | PathLike):
+        return load_plan(given)
+    return given if isinstance(given, Plan) else given.plan

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from ...models.clock import OutOfTime
+from ...models.errors import OutOfTime
 from ..request import Request
 from .candidates import idle_candidate
 from .choice import admissible

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...models import sizes
-from ...models.clock import Clock, OutOfTime
+from ...models.clock import Clock
 from ...models.compiled import graph_of
+from ...models.errors import OutOfTime
 from ...models.problem import Problem
 from ...models.types import Flags, Floats, Ints
 from ..batches import batch_size, in_batches

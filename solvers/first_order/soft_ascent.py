@@ -19,8 +19,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models.clock import Clock, OutOfTime
+from ...models.clock import Clock
 from ...models.compiled import Graph, ahead, graph_of, inline, kernel, plain, send, span
+from ...models.errors import OutOfTime
 from ...models.learners.base import Update
 from ...models.loops import transition_matrix
 from ...models.meanfield.dynamics import (

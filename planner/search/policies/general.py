@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from ....models import sizes
-from ....models.clock import OutOfTime
+from ....models.errors import OutOfTime
 from ....models.greedy import greedy_policy
 from ....models.plans.plan import Phase
 from ....models.types import Ints, Route
