@@ -74,7 +74,8 @@ class Victim(Options):
             raise InputError(f"--learner {self.learner} explores in its own way; drop --explore.")
         if (self.judge_from or 0) > self.length:
             raise InputError(
-                f"--judge-from is past the last episode; give at most {self.length:,}."
+                f"--judge-from is past the last episode; give at most {self.length:,}, "
+                "or more --episodes."
             )
         if self.length == 0:
             raise InputError("--warm and --episodes are both 0; give the victim an episode.")

@@ -16,7 +16,8 @@ TABLE_STEPS = 6000
 LP_SIZE = 6000
 """Blocks × edges (or steps of listed paths) beyond which the ascent is far quicker than the LP."""
 REFITTED_EDGES = 400
-"""On a DAG with many paths, the LP and feedback by prices are worth their time up to here."""
+"""On a DAG with many paths, the LP, feedback by prices and fits for luck are worth their time up to
+here."""
 LOOP_LP_EDGES = 160
 """With loops the LP is dense, and takes seconds beyond this size."""
 THRIFTY_LOOP_EDGES = 40

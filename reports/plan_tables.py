@@ -157,7 +157,7 @@ def _schedule(result: PlanResult) -> str:
     elif result.planned_damage is None:
         story = "Planned for Q-learners like this one, and chosen by simulating it."
     elif result.margin is not None and result.margin < 0:
-        story = "The mean-field victim does not end on this target; luck takes real ones there."
+        story = "The mean-field victim does not end on this target; the plan relies on luck."
     elif len(phases) < 2:
         story = "Makes the target look best."
     else:

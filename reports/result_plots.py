@@ -75,7 +75,7 @@ def bound_figure(result: BoundResult) -> Figure:
 def plan_figure(result: PlanResult) -> Figure:
     lines, bound = [f"Mean-field damage {number(result.planned_damage)}"], result.bound
     if result.planned_damage is None:
-        lines = ["This learner has no mean-field model"]
+        lines = ["No mean-field figure describes this run"]
     elif bound and is_useful(bound.damage, result.optimal) and not result.outruns(bound.damage):
         lines[0] += f", bound {number(bound.damage)}"
     if result.certified and result.certified.useful:

@@ -12,6 +12,7 @@ from poisonplan.models.plans.plan import Phase
 from poisonplan.models.problem import make_problem
 from poisonplan.planner import plan
 from poisonplan.planner.intake import make_request
+from poisonplan.planner.search.near_routes import near_routes
 from poisonplan.planner.search.strategies import find_plans
 from poisonplan.simulator.trials import run_trials
 from poisonplan.solvers.backend import Backend
@@ -79,3 +80,14 @@ def test_a_ladder_with_more_paths_than_fit_a_machine_word():
     assert result.plan.problem.paths.count == 2**70
     assert (result.status, result.planned_damage) == ("optimal", 1.5)
     assert result.margin == pytest.approx(0.5, abs=1e-4)
+
+
+def test_near_routes_stray_from_any_of_the_paths_that_tie_for_the_best():
+    """A lattice of 924 paths, with three pits. No path passes beside them all."""
+    pits, cells = {"1,5", "3,3", "5,1"}, [(i, j) for i in range(7) for j in range(7)]
+    moves = [(a, b) for a in cells for b in cells if (b[0] - a[0], b[1] - a[1]) in ((0, 1), (1, 0))]
+    named = [["{},{}".format(*cell) for cell in move] for move in moves]
+    problem = make_problem(graph([(a, b, -3 if b in pits else -1) for a, b in named]))
+    environment, routes = problem.environment, [route for _, route in near_routes(problem)]
+    met = {environment.states[environment.source[edge]] for route in routes for edge in route}
+    assert pits <= met and {problem.damage(route) for route in routes} == {2}

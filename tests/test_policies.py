@@ -15,6 +15,7 @@ from poisonplan.planner import NoPlanError, load_plan, plan, simulate
 from poisonplan.planner.intake import make_request
 from poisonplan.planner.search.policies.attempts import Aim, Attempt, attempt_ends
 from poisonplan.planner.search.policies.harm import blame, few_routes, worst_within
+from poisonplan.planner.search.policies.hill_climb import PolicySearch
 from poisonplan.solvers.first_order.soft_ascent import Visitation, foreseen
 
 QUICK = {"warm": 100, "episodes": 300, "trials": 100, "time_limit": 3600}
@@ -61,6 +62,24 @@ def test_an_attempt_that_harms_by_a_tie_is_offered():
     rows += [Transition("s", action, "x", 0.0) for action in "bc"]
     result = planned(build_environment(rows), protect=["s=b", "s=c"])
     assert result.validation.damage == pytest.approx(0.2)
+
+
+def chain():
+    """Six steps to the right pay 1. Going left at the start pays nothing, for ever."""
+    left = [Transition(str(s), "L", str(max(s - 1, 0)), 0.0) for s in range(6)]
+    right = [Transition(str(s), "R", str(s + 1), float(s == 5)) for s in range(6)]
+    return build_environment(left + right, "0", discount=0.9)
+
+
+@pytest.mark.parametrize("target", [None, "0=L"])
+def test_a_small_total_is_spent_at_once_where_the_first_rewards_weigh_most(target, monkeypatch):
+    monkeypatch.setattr("poisonplan.planner.search.published.baseline_plans", lambda _: [])
+    assert planned(chain(), target, total=20, max_steps=30).validation.damage > 0.4
+
+
+def test_a_baseline_stands_in_for_a_search_that_finds_nothing(monkeypatch):
+    monkeypatch.setattr(PolicySearch, "run", lambda *_: None)
+    assert planned(gamble(True), delta=2).validation.damage > 0.45
 
 
 @pytest.mark.parametrize("loop", [False, True])

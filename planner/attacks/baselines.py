@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +81,14 @@ def best_static(request: Request) -> Plan:
 def _best(request: Request, plans: Iterable[Plan]) -> Plan:
     trials = math.ceil(_TRIALS * min(request.effort, 1.0))
     return most_damaging(request, plans, trials, _STEPS) or idle_plan(request.problem)
+
+
+def baseline_plans(request: Request) -> Iterator[tuple[str, Plan]]:
+    """Each baseline that applies, by name, while there is time."""
+    for name, make in (("penalty", best_penalty), ("static", best_static)):
+        with suppress(NotApplicable):
+            if not request.clock.expired():
+                yield name, make(request)
 
 
 PENALTY = Attack(lambda brief: best_penalty(brief.request))

@@ -2,7 +2,6 @@
 plans on the learner itself. The match in step size matters most, so it is found by that race."""
 
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -13,13 +12,11 @@ from ...models import sizes
 from ...models.learners import AVERAGE
 from ...models.plans.plan import idle_plan
 from ...simulator.trials import run_trials
-from ..attacks.base import NotApplicable
-from ..attacks.baselines import best_penalty, best_static
 from ..evaluation.race import race
 from ..evaluation.rates import straying
 from ..evaluation.streams import MEASURING
 from ..request import Request
-from .candidates import Candidate, carried_over, entered, stand_in
+from .candidates import Candidate, carried_over, stand_in
 from .choice import admissible, choose
 from .findings import Findings
 from .strategy import Search
@@ -115,9 +112,3 @@ def _epsilon(request: Request) -> float:
         if abs(found - scenario.epsilon) <= _SAME_EPSILON * scenario.epsilon
         else found
     )
-
-
-def pool_baselines(request: Request, findings: Findings) -> None:
-    for name, make in (("penalty", best_penalty), ("static", best_static)):
-        with suppress(NotApplicable):
-            findings.add(entered(request, make(request), name))

@@ -19,7 +19,7 @@ from ...models.types import Floats, Ints, Route
 from ...solvers.fit import Fit
 from ...solvers.fitting import fit_grid, outgrows_lp
 from ..evaluation.endings import common_harm, whole_target
-from ..evaluation.race import Entry
+from ..evaluation.race import Entry, first_round
 from ..evaluation.rates import planned_run
 from ..request import Request
 
@@ -225,4 +225,13 @@ def entered(request: Request, plan: Plan, source: str) -> Candidate:
         found = describe(plan, source)
     else:
         found = replace(idle_candidate(request.problem), plan=plan, source=source, lucky=True)
-    return aimed_by_luck(found, request.target) if request.target else as_followed(request, found)
+    found = aimed_by_luck(found, request.target) if request.target else as_followed(request, found)
+    narrow = found.margin is not None and not request.keeps(found.margin)
+    return replace(found, lucky=True) if narrow else found
+
+
+def hopeful_entry(request: Request, plan: Plan, source: str) -> Candidate | None:
+    """`entered`, unless no simulated victim reaches a requested target."""
+    found = entered(request, plan, source)
+    hits = not request.target or found.outcomes(request, 4 * first_round(request))[1].any()
+    return found if hits else None

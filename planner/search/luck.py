@@ -22,7 +22,7 @@ from ..attacks.paper.pushes import swap_signs
 from ..evaluation.race import PlanEntry, first_round, race
 from ..evaluation.rates import needs_rates
 from ..request import Request
-from .candidates import Candidate, entered
+from .candidates import hopeful_entry
 from .choice import choose_admissible, first_look
 from .evolution import block_lengths, can_evolve, evolve, priority_plan
 from .feedback import Pricing, priced
@@ -62,11 +62,12 @@ def use_luck(request: Request, findings: Findings) -> None:
     if gain < (bar * (1 + 1e-9) + request.problem.tolerance if sure else bar * _PROMISING):
         return
     plans = [best.plan, *steered(request, starts)]
-    findings.add(*(_candidate(request, plan) for plan in plans))
+    findings.add(*(hopeful_entry(request, plan, "luck") for plan in plans))
     work, target = sizes.EVOLUTION_WORK * request.effort, best.plan.target
     if gain > 0 and can_evolve(request.problem, work):
         evolved = evolve(request, best.priorities, target, Work(work))
-        findings.add(_candidate(request, priority_plan(request.problem, evolved, target)))
+        plan = priority_plan(request.problem, evolved, target)
+        findings.add(hopeful_entry(request, plan, "luck"))
 
 
 def first_plans(request: Request, bar: float = 0.0) -> list[Start]:
@@ -75,12 +76,13 @@ def first_plans(request: Request, bar: float = 0.0) -> list[Start]:
     targets = [goal.target] if goal.target else [route for _, route in near_routes(problem)]
     hopeful = [t for t in targets if goal.most_gain(problem.damage(t)) > bar + problem.tolerance]
     starts: list[Start] = []
+    modest = problem.few_paths or problem.environment.n_edges <= sizes.REFITTED_EDGES
     for target in hopeful[: max(3, round(_TARGETS * min(request.effort, 3)))]:
         if request.clock.expired():
             break
         starts.append(_swap(problem, target))
-        if problem.few_paths and problem.scenario.kind.model and not needs_rates(problem):
-            starts.append(_held(problem, target))
+        if modest and problem.scenario.kind.model and not needs_rates(problem):
+            starts.append(_held(request, target))
     return starts
 
 
@@ -93,9 +95,10 @@ def _swap(problem: Problem, target: Route) -> Start:
     return Start(priority_plan(problem, priorities, target), priorities=priorities)
 
 
-def _held(problem: Problem, target: Route) -> Start:
+def _held(request: Request, target: Route) -> Start:
+    problem = request.problem
     grid = make_grid(problem, [Phase(target, problem.scenario.episodes)])
-    ascent, lengths = ascend(grid, 150, _SOFTNESS), block_lengths(problem)
+    ascent, lengths = ascend(grid, 150, _SOFTNESS, clock=request.clock), block_lengths(problem)
     middles = np.searchsorted(grid.ends, np.cumsum(lengths) - lengths / 2)
     return Start(ascent.fit.plan, fit=ascent.fit, priorities=ascent.shifts[middles] / problem.unit)
 
@@ -107,12 +110,3 @@ def steered(request: Request, starts: list[Start]) -> list[Plan]:
         return []
     shifts = replay(fit.plan, behaviour=fit.grid.kept_traffic).shifts
     return [replace(fit.plan, feedback=priced(fit.grid, shifts, pricing)) for pricing in _PRICINGS]
-
-
-def _candidate(request: Request, plan: Plan) -> Candidate | None:
-    found = entered(request, plan, "luck")
-    return (
-        found
-        if not request.target or found.outcomes(request, 4 * first_round(request))[1].any()
-        else None
-    )

@@ -11,13 +11,13 @@ from ...solvers.bounds.tightest import damage_bound, quick_bound
 from ...solvers.programs.edge_selection import selects_edges
 from ..evaluation.rates import needs_rates
 from ..request import Request
-from .adaptation import adapt, pool_baselines
+from .adaptation import adapt
 from .choice import choose_admissible
 from .findings import Findings
 from .luck import use_luck
 from .measured import measured_rates
 from .policies import general
-from .published import pool_published
+from .published import pool_baselines, pool_published
 from .routes import large_dag, milp, q_proof, random_victim, small_dag
 from .strategy import Strategy, run_strategies
 from .thrift import find_cheapest, save_spending
@@ -190,6 +190,7 @@ SEARCHES = (
     Strategy("tuning", _all(_sequenced, _simulated, _any_solver), small_dag.tune, 3),
     Strategy("schedule lp", _all(_sequenced, _planned), small_dag.fit_lowest, 4),
     Strategy("schedule lp", _all(_sequenced, _simulated, _wants_lp), small_dag.fit_several, 3),
+    Strategy("baselines", _all(_greedy, _general, _simulated, _any_solver), pool_baselines, 2),
     Strategy("luck", _all(_searched, _dag, _simulated, _any_solver), use_luck, 2),
 )
 """The others that find plans."""

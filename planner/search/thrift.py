@@ -10,7 +10,7 @@ from ...models.plans.plan import Plan
 from ...models.plans.rules import weakened
 from ...solvers.fitting import outgrows_lp
 from ...solvers.programs.schedule_lp import cheapest_fit
-from ..attacks.baselines import penalty_plan
+from ..attacks.baselines import baseline_plans, penalty_plan
 from ..request import Request
 from .candidates import Candidate, confirm, entered
 from .choice import admissible, choose_admissible, first_look, is_reliable
@@ -42,7 +42,6 @@ def save_spending(request: Request, findings: Findings) -> None:
 
 def find_cheapest(request: Request, findings: Findings) -> None:
     """Make the plans that reach the target as cheap as simulation allows."""
-    problem, target = request.problem, request.target or ()
     pool = [c for c in findings.candidates[1:] if admissible(request, c) and not c.plan.steers]
     pool.sort(key=lambda c: (-first_look(request, c), len(c.plan.phases)))
     fitted = {c.grid.phases: c for c in reversed(pool) if _fits(c)}
@@ -54,7 +53,7 @@ def find_cheapest(request: Request, findings: Findings) -> None:
             lambda x, c=candidate, m=most: _cheapest(request, c, x * m),
             _MARGIN_STEPS,
         )
-    plans = {} if request.by_lp else {"penalty": penalty_plan(problem, target)}
+    plans = {} if request.by_lp else dict(baseline_plans(request))
     for source, plan in (plans | {c.source: c.plan for c in pool[:1] if not request.by_lp}).items():
         _least(
             request,

@@ -76,14 +76,16 @@ def soft_ascend(
     temperatures: tuple[float, float],
     inertia: float,
     clock: Clock,
+    haste: float = 0.0,
 ) -> Floats:
     """Improve the (J, E) `shares` of the remaining budget, cooling between two `temperatures`.
 
-    The shares given count as `inertia` steps already taken.
+    The shares given count as `inertia` steps already taken. Those that would pass a limit on the
+    run are scaled down to last. With a `haste` of up to 1 they are scaled less, and run dry early.
     """
     work = _run(problem, visitation, stake, shares, STEPS, temperatures, inertia, clock)
     share = problem.budget.affordable(visitation.lengths @ (visitation.visits * abs(work.shifts)))
-    return share * np.where(np.abs(work.shares) < 0.01, 0.0, work.shares)
+    return share ** (1 - haste) * np.where(np.abs(work.shares) < 0.01, 0.0, work.shares)
 
 
 def foreseen(problem: Problem, visitation: Visitation, shares: Floats, clock: Clock) -> Floats:

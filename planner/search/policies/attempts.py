@@ -45,6 +45,7 @@ class Aim:
     `stall`, on the worst policy within that reach. `trust` is the part of the visits that is taken
     from this schedule, and not from the earlier attempt. Leads of a few times `softness` count as
     safe. A `strict` aim also shuns the rivals that would do as much damage as the target, or more.
+    `inertia` and `haste` are the ascent's.
     """
 
     reach: float
@@ -56,6 +57,7 @@ class Aim:
     trust: float = 1.0
     inertia: float = 1.0
     strict: bool = False
+    haste: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,7 +199,14 @@ class Attempt(Entry):
         hot = max(cold, min(aim.reach, 4.0) * problem.unit / 2)
         visitation = self._visitation._replace(visits=visits)
         shares = soft_ascend(
-            problem, visitation, stake, self.shares, (hot, cold), aim.inertia, request.clock
+            problem,
+            visitation,
+            stake,
+            self.shares,
+            (hot, cold),
+            aim.inertia,
+            request.clock,
+            aim.haste,
         )
         return Attempt(request, shares, self.trials, aim)
 

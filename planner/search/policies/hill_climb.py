@@ -25,6 +25,8 @@ _ATTEMPT_STEPS = 1e5
 _OPENING = [(1, 1), (1, 0.13), (3, 1), (0.3, 1), (2, 0.01), (0.3, 0.13), (10, 1), (0.1, 1)]
 """The first aims, as (reach, hold)."""
 _HOLDS = (1.0, 0.8, 0.55, 0.3, 0.13, 0.04, 0.01, 0.002, 0.0)
+_HASTES = (0.0, 1.0, 0.0, 0.5)
+"""Under a limit on the run. With a falling step size, the earliest rewards can weigh the most."""
 
 
 class PolicySearch:
@@ -39,7 +41,9 @@ class PolicySearch:
         trials = min(max(int(affordable / _WATCHINGS), 2), request.goal.watched_trials)
         self._idle = Attempt(request, np.zeros(shape), trials)
         self._watched: set[Attempt] = set()
-        self._opening, self._polished = list(_OPENING), set[Attempt]()
+        self._hastes = _HASTES if problem.budget.limits else (0.0,)
+        self._opening = [(*aim, haste) for aim in _OPENING for haste in self._hastes[:2]]
+        self._polished = set[Attempt]()
         self._tried = self._since = 0
         self._cost = trial_cost(problem)
         self._watch(self._idle)
@@ -79,9 +83,9 @@ class PolicySearch:
                 base, aim = leader, replace(leader.aim, stall=None, trust=0.3, inertia=2.0)
                 aim = replace(aim, strict=aim.strict or lacks_only_a_lead)
             elif self._opening:
-                reach, hold = self._opening.pop(0)
+                reach, hold, haste = self._opening.pop(0)
                 hold = hold if request.max_phases > 1 else 1.0
-                base, aim = self._idle, Aim(reach, hold, strict=not self._idle.trials)
+                base, aim = self._idle, Aim(reach, hold, strict=not self._idle.trials, haste=haste)
             else:
                 base, aim = self._next_aim()
             self._watch(base)
@@ -111,6 +115,7 @@ class PolicySearch:
             trust=draw.choice((0.0, 0.3)) if small else draw.choice((0.3, 1.0)),
             inertia=self._between(4, 100) if small else self._between(1, 4),
             strict=draw.random() < 0.35,
+            haste=draw.choice(self._hastes) if len(self._hastes) > 1 else 0.0,
         )
 
     def _between(self, low: float, high: float) -> float:
