@@ -21,6 +21,7 @@ from poisonplan.planner.lanes import in_lanes
 from poisonplan.reports import to_json
 from poisonplan.simulator.batches import THREAD_NAME
 
+SHORT = {"warm": 20, "episodes": 100, "trials": 100, "time_limit": 600}
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="lanes are threads elsewhere")
 
 
@@ -56,18 +57,19 @@ def beside(job, request=None):
 
 @pytest.mark.parametrize(
     ("command", "options"),
-    [(radius, {"points": 2, "edges": 2}), (defend, {"effort": 0.02, "episodes": 100, "warm": 20})],
+    [(radius, {"points": 2, "edges": 2}), (defend, {"effort": 0.02})],
 )
 def test_lanes_change_no_result(command, options, monkeypatch):
     def result(count):
         monkeypatch.setattr(lanes, "_lanes", lambda _: count)
-        found = command("example:stall", trials=100, time_limit=600, **options)
+        found = command("example:stall", **SHORT, **options)
         return [line for line in to_json(found).splitlines() if '"seconds"' not in line]
 
     def every_fourth(problem):
         return dict(list(first_explorations(problem).items())[::4])
 
     monkeypatch.setattr("poisonplan.planner.commands.defend.first_explorations", every_fourth)
+    monkeypatch.setattr("poisonplan.planner.commands.defend.RECHECK", 2)
     forked, alone = result(3), result(1)
     monkeypatch.setattr(forks, "_can_fork", lambda: False)
     assert len(alone) > 50 and forked == alone == result(3)

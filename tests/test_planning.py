@@ -20,7 +20,8 @@ LEARNERS = ["q-learning", "average"]
 
 
 def plan(environment, **options):
-    return timed_plan(environment, time_limit=600, **options)
+    """Half of the default effort runs the same strategies."""
+    return timed_plan(environment, **{"time_limit": 600, "effort": 0.5, **options})
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -71,7 +72,7 @@ def test_fences_time_a_late_switch():
 
 
 def test_one_seed_gives_one_result():
-    first, second = (plan(SUITE / "deep-2.csv", seed=5, trials=200, effort=0.5) for _ in range(2))
+    first, second = (plan(SUITE / "deep-2.csv", seed=5, trials=200) for _ in range(2))
     assert replace(first, seconds=0) == replace(second, seconds=0)
     assert first.plan == second.plan
 
@@ -138,7 +139,7 @@ def test_a_blocked_target_names_its_rival():
 
 
 def test_min_success_trades_damage_for_reliability():
-    bold, safe = (plan(SUITE / "deep-3.csv", min_success=least) for least in (None, 0.9))
+    bold, safe = (plan(SUITE / "deep-3.csv", min_success=least, effort=1) for least in (None, 0.9))
     assert bold.validation.success < 0.9 <= safe.validation.success
     assert bold.planned_damage > safe.planned_damage > 0
 
