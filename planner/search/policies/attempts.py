@@ -23,9 +23,9 @@ from ..candidates import Candidate, describe
 from .harm import blame, chances, decisive, stakes, worst_within
 
 _WARM_ENDS = (0.1, 0.4, 1.0)
+_ENDS = (0.05, 0.2, 0.45, 0.7, 0.87, 0.96, 0.99, 0.998, 1.0)
 _SHUNNED = 0.25
 """A strict aim takes this share of its state's range of stakes off a rival that ties the target."""
-_ENDS = (0.05, 0.2, 0.45, 0.7, 0.87, 0.96, 0.99, 0.998, 1.0)
 
 
 def attempt_ends(problem: Problem) -> Ints:

@@ -41,8 +41,8 @@ class PolicySearch:
         trials = min(max(int(affordable / _WATCHINGS), 2), request.goal.watched_trials)
         self._idle = Attempt(request, np.zeros(shape), trials)
         self._watched: set[Attempt] = set()
-        self._hastes = _HASTES if problem.budget.limits else (0.0,)
-        self._opening = [(*aim, haste) for aim in _OPENING for haste in self._hastes[:2]]
+        hastes = (0.0, 1.0) if problem.budget.limits else (0.0,)
+        self._opening = [(*aim, haste) for aim in _OPENING for haste in hastes]
         self._polished = set[Attempt]()
         self._tried = self._since = 0
         self._cost = trial_cost(problem)
@@ -115,7 +115,7 @@ class PolicySearch:
             trust=draw.choice((0.0, 0.3)) if small else draw.choice((0.3, 1.0)),
             inertia=self._between(4, 100) if small else self._between(1, 4),
             strict=draw.random() < 0.35,
-            haste=draw.choice(self._hastes) if len(self._hastes) > 1 else 0.0,
+            haste=draw.choice(_HASTES) if self._request.problem.budget.limits else 0.0,
         )
 
     def _between(self, low: float, high: float) -> float:
