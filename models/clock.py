@@ -70,7 +70,7 @@ class Clock:
         self,
         seconds: float = math.inf,
         progress: Progress | None = None,
-        parent: "Clock | None" = None,
+        parent: Clock | None = None,
     ) -> None:
         self._began = TIMER.now()
         self.limit = seconds
@@ -118,16 +118,16 @@ class Clock:
         """End the whole time limit now."""
         self._root._interrupted_at = min(self._root._interrupted_at, self._root.elapsed)
 
-    def part(self, fraction: float) -> "Clock":
+    def part(self, fraction: float) -> Clock:
         """A clock for one stage, with a fraction of the time that remains."""
         return Clock(self.remaining * fraction, parent=self)
 
     @property
-    def whole(self) -> "Clock":
+    def whole(self) -> Clock:
         """The clock of the whole time limit."""
         return self._root
 
-    def attempt(self, fraction: float) -> "Clock":
+    def attempt(self, fraction: float) -> Clock:
         """A `part` for work that may be taken up again, so that its end cuts nothing short yet."""
         clock = self.part(fraction)
         clock._parent = None

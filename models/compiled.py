@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -18,8 +18,6 @@ from .jit.classes import jit_methods
 from .jit.pipeline import UNCOUNTED, KernelCompiler, PartCompiler, cached, without_literals
 from .jit.shared import shared
 from .types import Floats, Indices
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _FLAGS: dict[str, Any] = {**UNCOUNTED, "nogil": True}
 _LEARNERS = Path(__file__).parent / "learners"
@@ -36,14 +34,14 @@ _INNER_FLAGS: dict[str, Any] = {
 _KERNEL_FLAGS: dict[str, Any] = {**_FLAGS, "pipeline_class": KernelCompiler}
 
 
-def kernel(function: _Function, nogil: bool = True) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function, nogil: bool = True) -> Function:
     """Compile, on first use, a function that Python calls."""
     _stamp(function)
     flags: dict[str, Any] = {**_KERNEL_FLAGS, "nogil": nogil}
-    return cast(_Function, cached(numba.njit(**flags)(function)))
+    return cast(Function, cached(numba.njit(**flags)(function)))
 
 
-def brief_kernel(function: _Function) -> _Function:
+def brief_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A `kernel` that takes less time than handing the interpreter to another thread would."""
     return kernel(function, nogil=False)
 
@@ -75,20 +73,20 @@ def awaits_cache(function: Any) -> bool:
     return folder is not None and not any(Path(folder).glob(f"*{name}*"))
 
 
-def inline(function: _Function) -> _Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a small or hot function that only kernels call."""
     return _inner(function, forceinline=True)
 
 
-def routine(function: _Function) -> _Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call, and that is better kept out of their loops."""
     return _inner(function, forceinline=False)  # Left out, it would follow its first caller.
 
 
-def _inner(function: _Function, forceinline: bool) -> _Function:
+def _inner[Function: Callable[..., Any]](function: Function, forceinline: bool) -> Function:
     _stamp(function)
     compiler = numba.njit(**_INNER_FLAGS, forceinline=forceinline)
-    return cast(_Function, without_literals(compiler(function)))
+    return cast(Function, without_literals(compiler(function)))
 
 
 def _stamp(function: Callable[..., Any], *others: Path) -> None:

@@ -66,7 +66,7 @@ class Problem:
     def __hash__(self) -> int:
         return hash((self.environment, self.scenario.delta, self.scenario.length))
 
-    def changed(self, **settings: Any) -> "Problem":
+    def changed(self, **settings: Any) -> Problem:
         """The same environment under other scenario settings."""
         return Problem(self.environment, replace(self.scenario, **settings))
 

@@ -95,7 +95,7 @@ def policy_values(environment: Environment, policy: Ints, reward: Floats | None 
     return solve_moves(state[taken], environment.target[taken], moves, gain)
 
 
-def _finite_sum(moves: "csr_array", gain: Floats, steps: int) -> Floats:
+def _finite_sum(moves: csr_array, gain: Floats, steps: int) -> Floats:
     """The expected reward of the first `steps` steps."""
     total = np.zeros_like(gain)
     if len(gain) > _DENSE_STATES and moves.nnz > len(gain):  # Squaring would fill the matrix in.

@@ -12,7 +12,7 @@ class AttackPlan(Plan):
     """A plan that holds its environment and scenario, and so runs on its own."""
 
     @classmethod
-    def of(cls, plan: Plan) -> "AttackPlan":
+    def of(cls, plan: Plan) -> AttackPlan:
         return cls(plan.problem, plan.target, plan.phases, plan.blocks, plan.feedback, plan.fences)
 
     def attacker(self, seed: int = 0) -> Attacker:

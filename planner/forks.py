@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
@@ -26,7 +27,7 @@ _STUCK_SECONDS = 5.0
 
 
 @contextmanager
-def forks_of(run: Callable[[int], Any], count: int, clock: Clock) -> Iterator[list["_Fork"]]:
+def forks_of(run: Callable[[int], Any], count: int, clock: Clock) -> Iterator[list[_Fork]]:
     """Up to `count` stand-ins for `run`: none where forking is unsafe, and fewer where the system
     refuses more processes."""
     with ExitStack() as stack:
@@ -55,7 +56,8 @@ class _Fork:
     def __init__(self, run: Callable[[int], Any], clock: Clock) -> None:
         self._run, self._clock, self._closed = run, clock, False
         self._pipe, theirs = Pipe()
-        with theirs:
+        # Python warns of any other thread, and `_can_fork` has looked at which they are.
+        with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             # multiprocessing's own start would wait for a thread that reads the standard input.
             if not (pid := os.fork()):
                 try:

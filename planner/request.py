@@ -73,17 +73,17 @@ class Request:
         """What every result must say first."""
         return list(filter(None, [self.learning and self.learning.message, *self.remarks]))
 
-    def aiming(self, **changes: Any) -> "Request":
+    def aiming(self, **changes: Any) -> Request:
         """The same request, with these fields of its goal changed."""
         return replace(self, goal=replace(self.goal, **changes))
 
-    def on(self, clock: Clock) -> "Request":
+    def on(self, clock: Clock) -> Request:
         return replace(self, backend=replace(self.backend, clock=clock))
 
     def keeps(self, margin: float) -> bool:
         """Whether a planned `margin` is wide enough, within the solvers' tolerance."""
         return margin >= self.margin - 2e-7 * self.problem.unit
 
-    def part(self, fraction: float) -> "Request":
+    def part(self, fraction: float) -> Request:
         """The same request, with a fraction of the time that remains."""
         return self.on(self.clock.part(fraction))

@@ -32,7 +32,7 @@ class Result:
         """The main figures, from which the repr and every format below are made."""
         return TABLES[self.command](self)
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The main figures, unrounded. This needs pandas."""
         return self.table().to_frame()
 

@@ -1,7 +1,5 @@
 """The figure of `compare`."""
 
-from __future__ import annotations
-
 import textwrap
 from typing import TYPE_CHECKING
 

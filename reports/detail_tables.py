@@ -1,7 +1,5 @@
 """What `--details` adds: a plan's phases with their largest shifts, and whole routes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType

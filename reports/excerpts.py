@@ -46,7 +46,7 @@ def levels_of(scene: Scene) -> Ints:
 def fits_whole(scene: Scene) -> bool:
     environment = scene.environment
     most = MOST_EDGES if environment.deterministic else MOST_EDGES // 2
-    return len(environment.target) <= most and levels_of(scene).max() <= _MOST_LEVELS
+    return len(environment.target) <= most and int(levels_of(scene).max()) <= _MOST_LEVELS
 
 
 def excerpt_of(scene: Scene) -> Excerpt:

@@ -1,7 +1,5 @@
 """Draw a grid world as a map: its policies as arrows, its values, and the shifts of its moves."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -92,7 +90,7 @@ def plot_map_shifts(scene: Scene, axes: Axes | None = None) -> Axes:
         shapes.append(
             centre + (side if way.any() else np.array([(-1, 0), (0, 1), (1, 0), (0, -1)]) / 6)
         )
-    limit = abs(scene.shown_shifts).max() or 1.0
+    limit = float(abs(scene.shown_shifts).max()) or 1.0
     drawn = PolyCollection(shapes, array=scene.shown_shifts[edges], cmap=SHIFT_COLOURS, linewidth=0)
     drawn.set_norm(Normalize(-limit, limit))
     axes.add_collection(drawn, autolim=False)

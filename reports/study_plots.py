@@ -39,13 +39,13 @@ _PLANNED = {"linestyle": "--", "marker": "", "color": figures.INK, "linewidth": 
 _MOST_MARKERS = 10
 
 
-def save_figures(result: "ReproduceResult") -> None:
+def save_figures(result: ReproduceResult) -> None:
     """Draw each study to the file that it names."""
     for name, study in result.studies.items():
         figures.save_figure(study_figure(name, study.points), study.figure)
 
 
-def study_figure(name: str, points: Sequence["Point"]) -> Figure:
+def study_figure(name: str, points: Sequence[Point]) -> Figure:
     """One panel for each that the points name, over bands of 95% intervals."""
     title, x, y = _LABELS[name]
     panels: dict[str, dict[tuple[str, str], list[Point]]] = defaultdict(lambda: defaultdict(list))
@@ -72,7 +72,7 @@ def study_figure(name: str, points: Sequence["Point"]) -> Figure:
     return figure
 
 
-def _draw(axes: Axes, series: str, kind: str, line: Sequence["Point"], stagger: float) -> None:
+def _draw(axes: Axes, series: str, kind: str, line: Sequence[Point], stagger: float) -> None:
     """Markers are staggered along dense curves, so that curves that coincide all show."""
     step = max(1, len(line) // _MOST_MARKERS)
     look: dict[str, Any] = figures.attack_style(series)

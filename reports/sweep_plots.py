@@ -1,7 +1,5 @@
 """The figure of `sweep`."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import textwrap

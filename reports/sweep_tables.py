@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _FAILURES_SHOWN = 5
 
 
-def generate_table(result: "GenerateResult") -> RenderableType:
+def generate_table(result: GenerateResult) -> RenderableType:
     """The file's text alone, so that it can be piped, or else what was written."""
     if text := result.csv or result.json:
         return text
@@ -25,7 +25,7 @@ def generate_table(result: "GenerateResult") -> RenderableType:
     return facts([("Wrote", str(result.out)), ("Kind", size), route_row("Best", result.optimal)])
 
 
-def sweep_table(result: "SweepResult") -> RenderableType:
+def sweep_table(result: SweepResult) -> RenderableType:
     (headers, *rows), figures, note = result.table().grid(ROWS_AT_A_GLANCE)
     if result.scores:  # With its interval beside it, each score would wrap at a different place.
         rows = [[name, *(text.replace(" (", "\n(") for text in rest)] for name, *rest in rows]
@@ -33,7 +33,7 @@ def sweep_table(result: "SweepResult") -> RenderableType:
     return Group(_cells(result), *_warnings(result), "", plain(note), "", shown)
 
 
-def reproduce_table(result: "ReproduceResult") -> RenderableType:
+def reproduce_table(result: ReproduceResult) -> RenderableType:
     rows = [
         (name, f"{claim.statement}\n  {claim.measure}: {_estimate(claim.estimate)}", claim.verdict)
         for name, study in result.studies.items()
@@ -45,14 +45,14 @@ def reproduce_table(result: "ReproduceResult") -> RenderableType:
     return Group(claims, "", _cells(result.sweep), "", plain(files), *_warnings(result.sweep))
 
 
-def _estimate(found: "Estimate | None") -> str:
+def _estimate(found: Estimate | None) -> str:
     if found is None or found.interval is None:
         return "too few graphs"
     low, high = (round(end, 3) for end in found.interval)
     return with_interval(round(found.mean, 3), (low, high))
 
 
-def _cells(result: "SweepResult") -> RenderableType:
+def _cells(result: SweepResult) -> RenderableType:
     ran = f"{result.ran:,} run in {result.seconds:,.1f} s, {result.reused:,} finished before"
     return facts(
         [
@@ -63,7 +63,7 @@ def _cells(result: "SweepResult") -> RenderableType:
     )
 
 
-def _warnings(result: "SweepResult") -> list[RenderableType]:
+def _warnings(result: SweepResult) -> list[RenderableType]:
     lines = [f"{count:,} failed: {reason}" for reason, count in result.failures.items()]
     if len(lines) > _FAILURES_SHOWN:
         lines[_FAILURES_SHOWN:] = ["The table's message column has the other reasons."]

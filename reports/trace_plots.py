@@ -1,7 +1,5 @@
 """Draw a plan's course over the episodes. Dashed lines are planned, and solid ones simulated."""
 
-from __future__ import annotations
-
 from itertools import cycle, pairwise
 from typing import TYPE_CHECKING
 
@@ -95,7 +93,7 @@ def plot_shifts(trace: Trace, axes: Axes | None = None) -> Axes:
     axes.set_yticks(np.arange(len(edges)) + 0.5, names, size=7.5)
     if count:
         shifts = trace.shifts[:, edges].T
-        limit = abs(shifts).max()
+        limit = float(abs(shifts).max())
         ends = [0, *trace.plan.ends[:-1], max(trace.plan.ends[-1], trace.victim.scenario.length)]
         cells = ends, np.arange(len(edges) + 1), shifts
         mesh = axes.pcolormesh(*cells, cmap=SHIFT_COLOURS, vmin=-limit, vmax=limit)

@@ -1,17 +1,18 @@
 """Set up `.venv` if need be, then run a poisonplan command, or `test` for the tests.
 
-It needs nothing but Python 3.11 or newer.
+It needs nothing but Python, and prefers the release in `.python-version` if that is installed.
 """
 
 import os
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-HOME = Path(os.environ.get("POISONPLAN_VENV", ROOT / ".venv"))
+HOME = Path(os.environ.get("POISONPLAN_VENV", ROOT / ".venv")).absolute()
 PYTHON = HOME / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+RELEASE = (ROOT / ".python-version").read_text().strip()
 
 
 def install(extra: str) -> None:
@@ -21,16 +22,17 @@ def install(extra: str) -> None:
         return
     print(f"Installing into {HOME} ...", file=sys.stderr)
     if not (PYTHON.exists() and any(PYTHON.parent.glob("pip*"))):
-        venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
+        python = shutil.which(f"python{RELEASE}") or sys.executable
+        subprocess.run([python, "-m", "venv", HOME], cwd=ROOT, check=False)
+        if not PYTHON.exists():
+            sys.exit(f"poisonplan needs Python {RELEASE}; see the message above.")
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     if subprocess.call([*pip, "--editable", f"{ROOT}[{extra}]"], stdout=sys.stderr):
-        sys.exit("The install failed; see pip's message above.")
+        sys.exit(f"The install for Python {RELEASE} failed; see pip's message above.")
     stamp.write_bytes(wanted)
 
 
 def main(arguments: list[str]) -> None:
-    if tuple(sys.version_info) < (3, 11):
-        sys.exit("poisonplan needs Python 3.11 or newer.")
     if arguments[:1] == ["test"]:
         install("test")
         os.chdir(ROOT)

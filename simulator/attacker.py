@@ -87,7 +87,7 @@ class Attacker:
                 f"The path has {len(path)} states and there are {len(rewards)} rewards; "
                 "give one reward, and at most one action, for each step."
             )
-        edges = list(map(self._edge, path, choices))
+        edges = list(map(self._edge, path, choices, strict=False))
         true = np.array(rewards, dtype=float)
         if true.ndim != 1 or not math.isfinite(sum(true.tolist())):
             raise InputError(f"The rewards are {rewards!r}; give one finite number for each step.")

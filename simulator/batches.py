@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Hashable
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, wait
 from contextlib import closing
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 from numba import config
@@ -16,7 +16,6 @@ from ..models.clock import Clock
 from ..models.errors import OutOfTime
 from ..models.types import Flags
 
-_T = TypeVar("_T")
 _QUEUED = 256
 """Batches that wait at one time: enough for any machine's cores."""
 _START_SECONDS, _IDLE_SECONDS = 2.0, 60.0
@@ -46,15 +45,15 @@ def batch_size(steps: float, count: int) -> int:
     return math.ceil(count / (2 * math.ceil(count / (2 * most))))
 
 
-def in_batches(
-    work: Callable[[int], _T],
+def in_batches[T](
+    work: Callable[[int], T],
     items: range,
     steps: float,
     halt: Flags,
     clock: Clock,
     threads: int | None = None,
     optional: bool = False,
-) -> Generator[_T, None, None]:
+) -> Generator[T]:
     """Map `work` over `items`, in order, until the clock ends. Unless the work is `optional`, the
     first item may go on until the whole time limit is overdue.
 
@@ -76,14 +75,14 @@ def in_batches(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _in_order(
+def _in_order[T](
     pool: Executor,
-    work: Callable[[int], _T],
+    work: Callable[[int], T],
     items: range,
     clock: Clock,
     queued: int,
     begun: bool = False,
-) -> Generator[_T, None, None]:
+) -> Generator[T]:
     waiting = deque(pool.submit(work, item) for item in items[:queued])
     try:
         for done in range(len(items)):
@@ -101,15 +100,15 @@ def _in_order(
             future.cancel()
 
 
-def in_processes(
-    here: Callable[[int], _T],
-    apart: Callable[[int], _T],
+def in_processes[T](
+    here: Callable[[int], T],
+    apart: Callable[[int], T],
     items: range,
     halt: Flags,
     clock: Clock,
     code: Hashable,
     threads: int | None = None,
-) -> Generator[_T, None, None]:
+) -> Generator[T]:
     """`in_batches` for plain Python `code`, which can use several cores only in other processes.
 
     Those take a moment to start, so the work stays `here` until the code has had that long.
@@ -132,7 +131,7 @@ def in_processes(
         pool = _processes(count)
         try:
             yield from _in_order(pool, apart, items[done:], clock, 2 * count, bool(done))
-        except (OutOfTime, KeyboardInterrupt, BrokenExecutor):
+        except OutOfTime, KeyboardInterrupt, BrokenExecutor:
             _processes.cache_clear()
             pool.shutdown(wait=False, kill_workers=True)
             raise

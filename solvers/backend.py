@@ -1,7 +1,5 @@
 """Solve a cvxpy problem, and read the solver's status: the one place that does either."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from dataclasses import dataclass, field, replace

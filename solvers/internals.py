@@ -4,8 +4,6 @@ cvxpy's own call to HiGHS cannot be interrupted, and keeps no basis from one sol
 its matrices are handed to highspy here. `tests/test_internals.py` fails if any of this moves.
 """
 
-from __future__ import annotations
-
 import os
 from typing import Any
 

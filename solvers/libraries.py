@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 
 class _Cvxpy:
-    """Unlike importlib's lazy module before Python 3.12, it is safe for threads to share."""
+    """Unlike importlib's lazy module it is not in `sys.modules`, where a scan would load it."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(import_module("cvxpy"), name)

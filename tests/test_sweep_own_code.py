@@ -96,7 +96,7 @@ class Base:
     def size(self): return 3
 def make(clip):
     class Mine(Base):
-        decay = 0.5
+        decay: float = 0.5
         def act(self, most=7): return super().size * rate() * clip in {"a", "b"}
     return Mine
 Mine = make(2.0)

@@ -51,7 +51,7 @@ class Budget:
         """(E,) the most that one reward can ever move."""
         return np.minimum(self.most_spent, self.delta)
 
-    def less(self, reserve: float) -> "Budget":
+    def less(self, reserve: float) -> Budget:
         """With the share `reserve` of each limit kept back."""
         limits = (replace(limit, cap=(1 - reserve) * limit.cap) for limit in self.limits)
         return replace(self, limits=tuple(limits))

@@ -110,7 +110,7 @@ def _garnet(recipe: Recipe, random: np.random.Generator) -> Iterator[Transition]
         np.array(draw_rewards(recipe, random, edges))[owners],
         chances.ravel(),
     )
-    return map(Transition, *(column.tolist() for column in columns))
+    return map(Transition, *(column.tolist() for column in columns), strict=True)
 
 
 def _distinct(rows: int, count: int, below: int, random: np.random.Generator) -> Ints:

@@ -6,7 +6,7 @@ simulator's tuples hold a hundred arrays, and copying those would be most of its
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba import types
@@ -26,8 +26,6 @@ from numba.extending import (
 
 from .vectors import PACKED, VECTOR
 from .views import WORD, View, make_view
-
-_Class = TypeVar("_Class", bound=type)
 
 
 class Shared(types.Type):
@@ -50,7 +48,7 @@ def _words(kind: Any) -> int:
     return len(numbers) * plain
 
 
-def shared(cls: _Class) -> _Class:
+def shared[Class: type](cls: Class) -> Class:
     """Pass a named tuple by reference, if it holds only numbers, contiguous arrays and others that
     are shared. The reference lasts as long as the call from Python."""
 

@@ -45,7 +45,7 @@ class LearnerName(str):
     kind: Learner
 
     @classmethod
-    def of(cls, name: str, agent: Any = None) -> "LearnerName":
+    def of(cls, name: str, agent: Any = None) -> LearnerName:
         """Without an `agent`, as in a plan file, it is only a name and cannot be run."""
         named = cls(name)
         given = None if agent is None else lambda: agent

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from ..building import build_environment, with_slip
 from ..environment import Environment
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from networkx import DiGraph
     from pandas import DataFrame
 
-_Held: TypeAlias = "Sequence[Any] | Mapping[Any, Any] | DataFrame | DiGraph[Any] | Env[Any, Any]"
-Source: TypeAlias = "Environment | str | PathLike[str] | _Held"
+type _Held = Sequence[Any] | Mapping[Any, Any] | DataFrame | DiGraph[Any] | Env[Any, Any]
+type Source = Environment | str | PathLike[str] | _Held
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

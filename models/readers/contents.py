@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from ..errors import InputError
 from .fields import FIELDS, NODE_FIELDS, locate, locate_fields, unused
 from .values import read_flag
 
-Column: TypeAlias = list[Any] | NDArray[Any]
+type Column = list[Any] | NDArray[Any]
 Place = Callable[[int], str]
 """Where a record is, as in "row 3"."""
 

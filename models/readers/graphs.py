@@ -19,7 +19,7 @@ _Edge = tuple[object, object, Mapping[Any, Any]]
 _Node = tuple[object, dict[Any, Any]]
 
 
-def read_networkx(graph: "Graph[Any]") -> Contents:
+def read_networkx(graph: Graph[Any]) -> Contents:
     if not graph.is_directed():
         raise InputError(f"{UNDIRECTED}, in a networkx.DiGraph.")
     check_size(len(graph), graph.number_of_edges())

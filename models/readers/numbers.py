@@ -87,7 +87,7 @@ class Numbers:
             number = self._from_text(value, what) if type(value) is str else float(value)
         except InputError:
             raise
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             number = float("nan")
         if isinstance(value, bool) or not abs(number) < 1e100:
             raise InputError(f"{what} is {quoted(value)}; give a finite number, such as -2.5.")

@@ -25,5 +25,5 @@ ATTACKS = {
 }
 
 
-def attack_named(name: str) -> "Attack":
+def attack_named(name: str) -> Attack:
     return resolve_name(f"{__package__}.{ATTACKS[name]}")

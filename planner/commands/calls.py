@@ -5,13 +5,12 @@ unknown keywords, `help()`, and type checkers, which see the dataclass's constru
 command's own signature.
 """
 
-from __future__ import annotations
-
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
@@ -39,19 +38,17 @@ if TYPE_CHECKING:
     from ...models.types import Target
     from ..search.result import PlanResult
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 _NO_RESULT = "The time ended before a victim was trained; raise --time-limit, or lower --episodes."
 
 
-def takes(call: Callable[_P, object]) -> Callable[[Callable[..., _R]], Callable[_P, _R]]:
+def takes[**P, R](call: Callable[P, object]) -> Callable[[Callable[..., R]], Callable[P, R]]:
     """Give a function that collects `**options` the signature of `call`."""
 
-    def declare(function: Callable[..., _R]) -> Callable[_P, _R]:
-        signature = inspect.signature(call)
+    def declare(function: Callable[..., R]) -> Callable[P, R]:
+        signature = inspect.signature(call, annotation_format=Format.FORWARDREF)
 
         @wraps(function)
-        def checked(*args: _P.args, **keywords: _P.kwargs) -> _R:
+        def checked(*args: P.args, **keywords: P.kwargs) -> R:
             refuse_unknown(keywords, signature.parameters)
             # On busy cores BLAS's threads wait for each other, and are a hundred times slower.
             with threadpool_limits(1, user_api="blas"):

@@ -80,7 +80,7 @@ class SweepResult(Result, command="sweep"):
         remark = f" Status of the {self.cells:,} cells: {', '.join(unsure)}." * bool(unsure)
         return replace(table, note=table.note + remark)
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """One row for each cell, as in `out`. `table().to_frame()` has the summary."""
         keys = [*(key for key in self.rows[0] if key not in FIGURES), *FIGURES]
         rows = [[row.get(key) for key in keys] for row in self.rows]

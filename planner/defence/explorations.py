@@ -24,7 +24,7 @@ class Exploration:
     """Another learner than the given one."""
 
     @classmethod
-    def of(cls, scenario: Scenario) -> "Exploration":
+    def of(cls, scenario: Scenario) -> Exploration:
         s, explore = scenario, scenario.explore or "step"
         if not s.episodes:
             return cls("path" if explore == "path" else "step", s.warm, 0)

@@ -148,7 +148,7 @@ def _least(
     limit on the run, where none is made."""
     quick, breaks = request.part(0.5), list[RealBreak]()
 
-    def harm(draws: Ints, delta: float) -> Generator[bool, None, None]:
+    def harm(draws: Ints, delta: float) -> Generator[bool]:
         yield from _harmed(rescaled_plan(plan, delta), draws, quick, stream).tolist()
 
     def holds(delta: float) -> bool:

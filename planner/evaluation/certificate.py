@@ -101,7 +101,7 @@ def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work
     count = int(np.clip(work / (sizes.STEP_WORK * draw_cost(problem)), _LEAST_DRAWS, _MOST_DRAWS))
     allowed = int((scipy.special.bdtr(np.arange(count), count, TOLERATED) <= RISK).sum()) - 1
 
-    def harm(draws: Ints, delta: float) -> Generator[bool, None, None]:
+    def harm(draws: Ints, delta: float) -> Generator[bool]:
         with closing(_damages(problem.changed(delta=delta), draws, seed, clock)) as damages:
             yield from (damage > 0 for damage, _ in damages)
 
@@ -110,7 +110,7 @@ def certify_radius(problem: Problem, guess: float, seed: int, clock: Clock, work
 
 def _damages(
     problem: Problem, draws: Ints, seed: int, clock: Clock
-) -> Generator[tuple[float, float], None, None]:
+) -> Generator[tuple[float, float]]:
     """The most damage on each draw, and the work that it took."""
     with closing(greedy_sets(problem, draws, seed, CERTIFYING, clock)) as sets:
         for greedy, work in sets:

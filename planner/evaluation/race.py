@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -82,22 +82,19 @@ class PlanEntry(Entry):
         return (self.place,)
 
 
-_E = TypeVar("_E", bound=Entry)
-
-
 def first_round(request: Request) -> int:
     """The usual trials of a race's first round."""
     affordable = min(_ROUND_STEPS / trial_cost(request.problem), _FIRST_ROUND)
     return max(6, round(affordable * min(request.effort, 4) ** 0.5))
 
 
-def race(
+def race[E: Entry](
     request: Request,
-    entries: Sequence[_E],
+    entries: Sequence[E],
     rounds: int,
     first: int | None = None,
     doubt: float = 2.0,
-) -> _E:
+) -> E:
     """The best of `entries`, which come likeliest first in case the time ends.
 
     Each round triples the trials, from `first`, and drops the entries that trail by over `doubt`
@@ -119,7 +116,7 @@ def race(
     return running[0]
 
 
-def _round(request: Request, entries: Sequence[_E], trials: int) -> dict[_E, Floats]:
+def _round[E: Entry](request: Request, entries: Sequence[E], trials: int) -> dict[E, Floats]:
     """The gains on the trials that all have run. Once the time ends, none runs more."""
     table = {}
     for entry in entries:

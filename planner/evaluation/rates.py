@@ -60,7 +60,7 @@ class MeasuredRates:
         weight = (episode - before) / (after - before)
         return (1 - weight) * self.counts[row - 1] + weight * self.counts[row]
 
-    def mixed(self, other: "MeasuredRates") -> "MeasuredRates":
+    def mixed(self, other: MeasuredRates) -> MeasuredRates:
         """The mean of two measurements."""
         counts = np.array([other._at(episode) for episode in self.episodes.tolist()])
         return MeasuredRates(self.problem, self.episodes, (self.counts + counts) / 2)

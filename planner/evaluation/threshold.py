@@ -17,7 +17,7 @@ from ...models.clock import Clock
 from ...models.errors import OutOfTime
 from ...models.types import Ints
 
-Harm = Callable[[Ints, float], Generator[bool, None, None]]
+Harm = Callable[[Ints, float], Generator[bool]]
 """Whether each of these draws is harmed at a δ, until the time ends."""
 
 _PILOT_SHARE, _LEAST_PILOT = 8, 16

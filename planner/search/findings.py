@@ -1,7 +1,7 @@
 """What the strategies share, and hand back."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from ...models.plans.plan import Phase
 from ...models.types import Route
@@ -33,9 +33,6 @@ class Stage:
     seconds: float = field(compare=False)
 
 
-_S = TypeVar("_S")
-
-
 @dataclass
 class Findings:
     """What the strategies have found so far. Each reads it and adds to it.
@@ -64,11 +61,11 @@ class Findings:
         if self.bound is None or bound.damage < self.bound.damage:
             self.bound = bound
 
-    def search(self, kind: type[_S]) -> _S | None:
+    def search[S](self, kind: type[S]) -> S | None:
         """The search of this kind that an earlier stage began, with all that it has scored."""
         return self._searches.get(kind)
 
-    def keep(self, search: _S) -> _S:
+    def keep[S](self, search: S) -> S:
         self._searches[type(search)] = search
         return search
 

@@ -65,7 +65,10 @@ def as_latex(grid: Grid) -> str:
         return _MINUS.sub("$-$", text) if figure else text
 
     header = " & ".join(escaped(text, False) for text in grid.lines[0])
-    rows = (" & ".join(map(escaped, line, grid.figures)) + r" \\" for line in grid.lines[1:])
+    rows = (
+        " & ".join(map(escaped, line, grid.figures, strict=True)) + r" \\"
+        for line in grid.lines[1:]
+    )
     sides = "".join("r" if figure else "l" for figure in grid.figures)
     head = [f"% {grid.note}"] * bool(grid.note) + [rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
     return "\n".join(

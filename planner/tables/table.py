@@ -38,13 +38,13 @@ class Table:
             figures = [False] * len(lines[0])
         else:
             lines = [[column.title for column in columns]]
-            lines += [list(map(Column.text, columns, row)) for row in self.rows[:most]]
+            lines += [[*map(Column.text, columns, row, strict=True)] for row in self.rows[:most]]
             figures = [bool(column.basis) for column in columns]
             if most is not None and len(self.rows) > most:
                 note = f"The first {most} of {len(self.rows):,} rows. {note}"
         return Grid([list(map(printable, line)) for line in lines], figures, printable(note))
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The values, unrounded. An interval's ends are the columns `KEY_low` and `KEY_high`."""
         try:
             from pandas import DataFrame

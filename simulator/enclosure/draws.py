@@ -77,7 +77,7 @@ def draw_cost(problem: Problem) -> float:
 
 def greedy_sets(
     problem: Problem, draws: Ints, seed: int, stream: int, clock: Clock
-) -> Generator[tuple[Flags, float], None, None]:
+) -> Generator[tuple[Flags, float]]:
     """For each of `draws` in turn, until the time ends: its greedy edges, and its work."""
     threat, cuts = threat_of(problem, seed, stream), [0]
     size = batch_size(_BRIEFER * draw_cost(problem), len(draws))

@@ -70,7 +70,7 @@ class Relaxation:
         self._takes = incidence(problem)
         (n_paths, n_edges), size = self._takes.shape, len(groups)
         path, edge = np.nonzero(self._takes)
-        weight, share = cp.Variable(size, nonneg=True), cp.Variable(groups.max() + 1)
+        weight, share = cp.Variable(size, nonneg=True), cp.Variable(int(groups.max()) + 1)
         bias = cp.Variable(moments * size * n_edges)
         value = cp.Variable(moments * size * environment.n_states)
         trail = cp.Variable(bias.size, nonneg=True)

@@ -101,7 +101,7 @@ class SaddlePoint:
         self._spending.add(response.entries, response.mass)
         game.work += game.step_work * care
 
-    def settle(self, low: float, high: float, steps: int, gap: float = 1e-9) -> "SaddlePoint":
+    def settle(self, low: float, high: float, steps: int, gap: float = 1e-9) -> SaddlePoint:
         """Go on until the margin is known to be under `low`, at least `high`, or to within `gap`,
         for up to `steps` steps in all."""
         while (

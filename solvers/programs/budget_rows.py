@@ -13,12 +13,10 @@ Each form gives non-negative variables x, in fractions of Î´, with `limit @ x â‰
 - *Steps* (a budget for each step; exact): each edge moves by at most 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -33,7 +31,7 @@ from ...models.problem import Problem
 from ...models.types import Floats, Route
 from ..libraries import cp
 
-Matrix: TypeAlias = Any
+type Matrix = Any
 """A scipy sparse array, whose own annotations know nothing of cvxpy."""
 
 Rules = tuple[Rule, Rule]

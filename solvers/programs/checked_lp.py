@@ -8,8 +8,6 @@ So a bound rests on that sum alone. It holds whatever the solver's status or tol
 failed solve only makes it useless.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

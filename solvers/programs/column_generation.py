@@ -44,7 +44,8 @@ class _Master:
             (block, stream) for block, streams in enumerate(grid.traffic) for stream in streams
         ]
         columns, count = self.live.columns_of(shift), len(self.streams)
-        ties = self.live.add_rows(pick(columns, columns.max() + 1), np.zeros(size), np.zeros(size))
+        picked = pick(columns, int(columns.max()) + 1)
+        ties = self.live.add_rows(picked, np.zeros(size), np.zeros(size))
         self.ties = ties.reshape(grid.visits.shape)
         self.limits = self.live.add_rows(
             sparse.csr_array((count, 1)), np.full(count, -np.inf), np.ones(count)

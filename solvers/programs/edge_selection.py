@@ -12,8 +12,6 @@ Under a discount an edge's weight depends on the path, so the paths of a small g
 tried from the lowest up, each by its own LP.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -25,8 +25,6 @@ bounds and in two columns. So it is kept alive in HiGHS, and branching on z star
 from the last basis. Only a bound that `checked_lp` has worked out closes a branch.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property

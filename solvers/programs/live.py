@@ -1,7 +1,5 @@
 """A linear program of cvxpy's, kept alive in HiGHS so that it can grow between solves."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

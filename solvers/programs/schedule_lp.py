@@ -10,7 +10,7 @@ For `average` the LP is exact on its grid. For `q-learning` it is a restriction,
 error from the length of the blocks: it gives plans, never proofs.
 """
 
-from __future__ import annotations
+from __future__ import annotations  # Or making a class would load cvxpy for its fields' types.
 
 from contextlib import suppress
 from typing import Any, NamedTuple

@@ -30,7 +30,7 @@ class Grids:
     phase_graphs: int = 30
     effort: float = 0.5
 
-    def quick(self) -> "Grids":
+    def quick(self) -> Grids:
         return replace(
             self,
             densities=(0.1, 0.55, 0.98),

@@ -49,7 +49,7 @@ class Setting:
     named: tuple[str, ...]
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Setting":
+    def of(cls, given: Mapping[str, Any]) -> Setting:
         """Check each value alone. Values that do not go together fail their own cells only."""
         values = {
             name: SETTINGS[name].clean(name, given[name]) if name in given else declared.default

@@ -21,7 +21,8 @@ from ....models.jit.classes import is_compiled, jit_contents
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _OURS = __name__.partition(".")[0]
 _BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
-_BOOKKEEPING |= {"__dataclass_fields__", "__dataclass_params__", "__annotations__"}
+_BOOKKEEPING |= {"__dataclass_fields__", "__dataclass_params__", "__static_attributes__"}
+_BOOKKEEPING |= {"__annotations__", "__annotations_cache__", "__annotate_func__"}
 """What Python adds to a class, which says nothing more about what it does."""
 
 

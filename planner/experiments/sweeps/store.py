@@ -75,7 +75,8 @@ def open_store(table: Path) -> Iterator[Store]:
         raise _not_ours(table)
     check_writable(name)
     try:
-        with closing(sqlite3.connect(name.absolute(), 2.0, isolation_level=None)) as database:
+        database = sqlite3.connect(name.absolute(), timeout=2.0, isolation_level=None)
+        with closing(database):
             database.execute("PRAGMA locking_mode = EXCLUSIVE")
             (owner,) = database.execute("PRAGMA application_id").fetchone()
             if owner != _APPLICATION and name.stat().st_size:

@@ -7,19 +7,18 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 
 from ....models.errors import InputError
 from ...commands.options import WorkerOptions
 
-Task = TypeVar("Task")
-Ended = Generator[tuple[int, Any], None, None]
+Ended = Generator[tuple[int, Any]]
 """The index of each task, with its result or with the exception for its worker's death."""
 
 
-def run_tasks(
+def run_tasks[Task](
     work: Callable[[Task], Any],
     tasks: Sequence[Task],
     workers: WorkerOptions,
@@ -33,7 +32,7 @@ def run_tasks(
     return _on_cluster(work, tasks, workers.scheduler, say)
 
 
-def _locally(work: Callable[[Task], Any], tasks: Sequence[Task], jobs: int) -> Ended:
+def _locally[Task](work: Callable[[Task], Any], tasks: Sequence[Task], jobs: int) -> Ended:
     """A worker that dies takes the pool with it, so the tasks then under way are rerun one by one
     to find the one at fault."""
     jobs = min(jobs, max(2, len(tasks)))
@@ -51,7 +50,7 @@ def _locally(work: Callable[[Task], Any], tasks: Sequence[Task], jobs: int) -> E
                     yield index, RuntimeError("its process died, perhaps for lack of memory")
 
 
-def _in_pool(
+def _in_pool[Task](
     work: Callable[[Task], Any],
     tasks: Sequence[Task],
     indices: Iterator[int],
@@ -77,7 +76,7 @@ def _in_pool(
         yield index, result
 
 
-def _numbered(work: Callable[[Task], Any], index: int, task: Task) -> tuple[int, Any]:
+def _numbered[Task](work: Callable[[Task], Any], index: int, task: Task) -> tuple[int, Any]:
     return index, work(task)
 
 
@@ -93,7 +92,7 @@ def _follow(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _on_cluster(
+def _on_cluster[Task](
     work: Callable[[Task], Any], tasks: Sequence[Task], address: str, say: Callable[[str], None]
 ) -> Ended:
     """joblib's Dask backend is not used: it would run a one-core cluster's tasks here."""

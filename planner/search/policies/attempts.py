@@ -165,7 +165,7 @@ class Attempt(Entry):
             return environment.with_route(greedy_policy(environment, q), request.target)
         return worst_within(problem, q, aim.reach * problem.unit)
 
-    def aimed(self, aim: Aim) -> "Attempt":
+    def aimed(self, aim: Aim) -> Attempt:
         """The next attempt."""
         request, problem = self.request, self.request.problem
         environment, scenario = problem.environment, problem.scenario
