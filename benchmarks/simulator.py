@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
@@ -139,13 +140,13 @@ def speed(work: Callable[[], float]) -> float:
     return work() / (time.perf_counter() - began)
 
 
-def compared(attack: Plan, trials: int, averages: bool = False) -> float:
+def compared(attack: Plan, trials: int, averages: bool = False, turns: int = TURNS) -> float:
     """Our speed over the plain loop's: the median of several turns."""
     works = (
         lambda: trials * float(run_trials(attack, trials).counts[-1].sum()),
         lambda: plain_steps(attack.problem.environment, averages),
     )
-    ours, loop = np.array([[speed(work) for work in works] for _ in range(TURNS)]).T
+    ours, loop = np.array([[speed(work) for work in works] for _ in range(turns)]).T
     return float(np.median(ours / loop))
 
 
@@ -172,8 +173,8 @@ def loop_rows() -> Iterator[list[str]]:
     """Against the learner's own plain loop, and against that of Q-learning."""
     for learner, alpha in (("q-learning", GRID["alpha"]), ("average", None)):
         attack = plan("example:grid", trials=100, **GRID | {"learner": learner, "alpha": alpha})
-        ratios = (compared(attack.plan, TRIALS // 4, own) for own in (learner == "average", False))
-        yield [learner, *(f"{ratio:.1f}" for ratio in ratios)]
+        against = cache(partial(compared, attack.plan, TRIALS // 4, turns=3 * TURNS))
+        yield [learner, f"{against(learner == 'average'):.1f}", f"{against(False):.1f}"]
 
 
 def wrapper_rows() -> Iterator[list[str]]:
