@@ -1,5 +1,7 @@
 """Parts that many results share."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from importlib.metadata import PackageNotFoundError, version
 from typing import TYPE_CHECKING, Any, ClassVar

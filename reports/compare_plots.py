@@ -1,5 +1,7 @@
 """The figure of `compare`."""
 
+from __future__ import annotations
+
 import textwrap
 from typing import TYPE_CHECKING
 

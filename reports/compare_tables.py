@@ -1,5 +1,7 @@
 """What `compare` prints."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType

@@ -1,5 +1,7 @@
 """The figures of `radius` and `defend`."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING, Any
 

@@ -1,5 +1,7 @@
 """What `radius` and `defend` print."""
 
+from __future__ import annotations
+
 import math
 import shlex
 from typing import TYPE_CHECKING

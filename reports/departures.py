@@ -1,5 +1,7 @@
 """Where a target departs from the best policy, and which of those choices matter most."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np

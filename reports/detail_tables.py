@@ -1,5 +1,7 @@
 """What `--details` adds: a plan's phases with their largest shifts, and whole routes."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Group, RenderableType
@@ -42,7 +44,8 @@ def _phase_table(result: PlanResult) -> RenderableType:
     named = [(str(number), phase) for number, phase in enumerate(result.phases, 1)]
     if result.warm_start.episodes:
         named.insert(0, ("warm", result.warm_start))
-    headers = ["Phase", "Episodes", "Greedy", "Up (planned, per visit)", "Down"]
+    basis = "asked for" if result.source == "static" else "planned"
+    headers = ["Phase", "Episodes", "Greedy", f"Up ({basis}, per visit)", "Down"]
     rows = [[name, f"{p.episodes:,}", _greedy(result, p), *_shifts(p)] for name, p in named]
     return table(headers, rows, right=[1])
 

@@ -7,6 +7,8 @@ fall back to the start from beside an empty cell (a cliff), and a cell that all 
 one and the same state (an exit or a portal).
 """
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

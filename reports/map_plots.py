@@ -1,5 +1,7 @@
 """Draw a grid world as a map: its policies as arrows, its values, and the shifts of its moves."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 

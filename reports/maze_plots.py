@@ -1,5 +1,7 @@
 """Draw a maze with its routes, and the source paper's heat map of Q-values (its section 3.3)."""
 
+from __future__ import annotations
+
 from itertools import pairwise
 from typing import TYPE_CHECKING
 

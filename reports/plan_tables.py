@@ -1,5 +1,7 @@
 """What `info`, `plan` and `simulate` print. The finding comes first, and all fits one screen."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType

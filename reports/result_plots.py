@@ -1,5 +1,7 @@
 """The figures of `info`, `generate`, `cost`, `bound`, `plan` and `simulate`."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes

@@ -1,5 +1,7 @@
 """The labelled lines that several commands print: routes, the victim and the adversary."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 

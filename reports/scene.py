@@ -1,5 +1,7 @@
 """What a picture of an environment shows, and the words and colours that all its views share."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING

@@ -1,5 +1,7 @@
 """The figures of `reproduce`."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any

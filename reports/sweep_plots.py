@@ -1,5 +1,7 @@
 """The figure of `sweep`."""
 
+from __future__ import annotations
+
 import itertools
 import math
 import textwrap

@@ -1,5 +1,7 @@
 """The terminal output of `generate`, `sweep` and `reproduce`."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType

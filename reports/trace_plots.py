@@ -1,5 +1,7 @@
 """Draw a plan's course over the episodes. Dashed lines are planned, and solid ones simulated."""
 
+from __future__ import annotations
+
 from itertools import cycle, pairwise
 from typing import TYPE_CHECKING
 

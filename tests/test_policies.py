@@ -13,6 +13,8 @@ from poisonplan.models import Transition, build_environment, make_problem
 from poisonplan.models.meanfield.replay import replay
 from poisonplan.planner import NoPlanError, load_plan, plan, simulate
 from poisonplan.planner.intake import make_request
+from poisonplan.planner.search.candidates import idle_candidate
+from poisonplan.planner.search.choice import admissible
 from poisonplan.planner.search.policies.attempts import Aim, Attempt, attempt_ends
 from poisonplan.planner.search.policies.harm import blame, few_routes, worst_within
 from poisonplan.planner.search.policies.hill_climb import PolicySearch
@@ -80,6 +82,39 @@ def test_a_small_total_is_spent_at_once_where_the_first_rewards_weigh_most(targe
 def test_a_baseline_stands_in_for_a_search_that_finds_nothing(monkeypatch):
     monkeypatch.setattr(PolicySearch, "run", lambda *_: None)
     assert planned(gamble(True), delta=2).validation.damage > 0.45
+
+
+def test_the_nearest_policy_is_tried_where_no_attempt_does_damage():
+    """A machine that wears out. The best policy mends it as soon as it is worn."""
+    rows = [
+        ("ok", "run", "ok", 1, 0.8),
+        ("ok", "run", "worn", 1, 0.2),
+        ("ok", "fix", "ok", 0.4, 1),
+        ("worn", "run", "worn", 0.7, 0.6),
+        ("worn", "run", "dead", 0, 0.4),
+        ("worn", "fix", "ok", 0, 1),
+        ("dead", "run", "dead", 0, 1),
+        ("dead", "fix", "ok", -1, 1),
+    ]
+    machine = build_environment((Transition(*row) for row in rows), "ok", discount=0.9)
+    result = plan(machine, delta=1.7, max_steps=20, trials=100, effort=0.5, time_limit=600)
+    assert result.validation.damage > 1.5
+
+
+@pytest.mark.parametrize("goal", [{"min_success": 0.9}, {"margin": 0.2}])
+def test_a_harmless_target_meets_no_demand_on_a_plan(goal):
+    request = make_request(gamble(True), goal)
+    harmless = replace(idle_candidate(request.problem), source="search")
+    assert admissible(make_request(gamble(True), {}), harmless)
+    assert not admissible(request, harmless)
+
+
+def test_a_baseline_with_no_planned_run_shows_its_own_shifts_and_no_planned_figure(monkeypatch):
+    monkeypatch.setattr(PolicySearch, "run", lambda *_: None)
+    result = planned(chain(), total=20, max_steps=30)
+    assert (result.source, result.planned_damage) == ("static", None)
+    assert [(shift.state, shift.action) for shift in result.warm_start.shifts] == [("0", "L")]
+    assert not any("miss this target" in note for note in result.notes)
 
 
 @pytest.mark.parametrize("loop", [False, True])

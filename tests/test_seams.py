@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from support import SUITE, cli
 
-from poisonplan import planner
+from poisonplan import planner, reports
 from poisonplan.models import learners
 from poisonplan.planner import InputError, bound, compare, plan
 from poisonplan.planner.attacks import registry
@@ -99,6 +99,15 @@ def test_every_keyword_is_in_the_signature(name):
     parameters = inspect.signature(getattr(planner, name)).parameters
     assert next(iter(parameters)) == "environment" and parameters["delta"].default == 1
     assert all(p.kind is not p.VAR_KEYWORD for p in parameters.values())
+
+
+@pytest.mark.parametrize("package", [planner, reports])
+def test_every_public_function_and_method_has_a_signature(package):
+    public = [getattr(package, name) for name in package.__all__]
+    methods = [m for c in public if inspect.isclass(c) for m in inspect.getmembers(c)]
+    public += [method for name, method in methods if not name.startswith("_")]
+    functions = [found for found in public if inspect.isfunction(found)]
+    assert len(functions) > 10 and all(map(inspect.signature, functions))
 
 
 def test_errors_spell_options_as_the_caller_does():

@@ -1,6 +1,7 @@
 """Users' learners and attacks in a sweep, and the keys that keep their cells fresh."""
 
 import threading
+from typing import NamedTuple
 
 import numba
 import pytest
@@ -110,6 +111,20 @@ def test_a_class_with_no_source_is_known_by_all_that_it_uses(old):
         return fingerprint(names["Mine"])
 
     assert digest(NOTEBOOK) == digest("\n" + NOTEBOOK) != digest(NOTEBOOK.replace(old, "9"))
+
+
+@pytest.mark.parametrize(
+    "head", ["class Mine(NamedTuple):", "class Mine[T]:", "@jitclass\nclass Mine:"]
+)
+def test_annotations_do_not_keep_a_class_from_being_known(head):
+    def digest(size):
+        body = f"    delta: float\n    def size(self) -> float: return {size}\n"
+        body += "    def __init__(self): pass" * ("jitclass" in head)
+        exec(f"{head}\n{body}", names := {"__name__": "notebook", **given})
+        return fingerprint(names["Mine"])
+
+    given = {"NamedTuple": NamedTuple, "jitclass": jitclass}
+    assert digest(0.5) == digest(0.5) != digest(0.7)
 
 
 def test_classes_with_one_name_keep_their_own_rows(grid):

@@ -4,6 +4,8 @@ A class is built once for each trial, from a `Task`. States and actions are posi
 `task.states` and `task.actions[state]`. A numba jitclass runs compiled.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 

@@ -1,5 +1,7 @@
 """The `sweep` command: run a grid's unfinished cells, and write one row for each cell."""
 
+from __future__ import annotations
+
 import time
 from collections import Counter
 from collections.abc import Sequence

@@ -58,6 +58,8 @@ def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak 
     """`known` is a plan that breaks the mean-field victim."""
     request = replace(request, goal=Goal(simulated=True, counts_victims=True))
     trials, choosing = min(request.run.trials, _CHOOSING_TRIALS), request.part(_CHOOSING_TIME)
+    if known and request.problem.budget.limits:  # Plans then scale down, but seldom up.
+        guess = _APART * known.problem.scenario.delta
     with suppress(OutOfTime):
         best = _replanned(choosing, guess, known, trials)
         if best and known:

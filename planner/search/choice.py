@@ -22,6 +22,8 @@ def admissible(request: Request, candidate: Candidate) -> bool:
     narrow = candidate.margin is not None and not request.keeps(candidate.margin)
     if candidate.lucky:
         narrow = bool(request.goal.margin)
+    elif request.target is None and not candidate.damage:  # Any harm comes from missing its target.
+        narrow |= bool(request.goal.margin or request.goal.min_success)
     return not narrow and len(candidate.plan.phases) <= request.max_phases
 
 

@@ -1,6 +1,7 @@
 """What may be said of a plan: its status, and the caveats."""
 
 from ...solvers.bounds.tightest import Bound
+from ..evaluation.endings import whole_target
 from ..evaluation.rates import needs_rates
 from ..evaluation.validation import LUCK_NOTE, Validation, exceeds
 from ..request import Request
@@ -48,20 +49,14 @@ def notes_on(
             f"The validation ended after {validation.trials:,} of {request.run.trials:,} trials; "
             "`simulate` on the saved plan runs them all."
         )
-    if validation and validation.success < request.goal.min_success:
-        idle = chosen.source == "none"
+    idle, wanted = chosen.source == "none", request.goal.min_success
+    if validation and wanted and (validation.success < wanted or (idle and not request.target)):
         reason = "No plan met" if idle else "On fresh draws, the plan fell short of"
         notes.append(f"{reason} --min-success." + " This is the plan that does nothing." * idle)
     if validation and bound and exceeds(request.problem, validation.damage_interval, bound.damage):
         notes.append(f"The simulated damage is above the mean-field bound. {LUCK_NOTE}")
-    if (
-        validation
-        and chosen.source != "none"
-        and not request.problem.environment.is_dag
-        and validation.success < 0.5
-        and validation.damage > chosen.damage / 2
-    ):
-        notes.append("Most victims miss this target, but end on another harmful policy.")
+    if validation and _harms_elsewhere(chosen, validation):
+        notes.append("Most of the damage is to victims that miss this target for another policy.")
     if validation and _is_brittle(request, validation):
         notes.append(
             "This plan leans on the exact end of training; --judge-from plans for a stretch."
@@ -80,6 +75,13 @@ def notes_on(
             "victims can stray far from the planned figures; a longer --warm brings them closer."
         )
     return notes
+
+
+def _harms_elsewhere(chosen: Candidate, found: Validation) -> bool:
+    problem = chosen.plan.problem
+    if chosen.source == "none" or problem.environment.is_dag:
+        return False
+    return found.success * problem.damage(whole_target(chosen.plan)) < found.damage / 2
 
 
 def _is_brittle(request: Request, found: Validation) -> bool:

@@ -9,6 +9,7 @@ from ...models.files import FileName
 from ...models.meanfield.replay import per_visit
 from ...models.names import edge_name, path_names
 from ...models.plans.plan import Plan
+from ...models.plans.rules import FixedShifts
 from ...models.scenario import Scenario
 from ...simulator.attacker import Attacker
 from ...solvers.bounds.tightest import Bound
@@ -105,6 +106,8 @@ def view_phases(candidate: Candidate) -> list[PhaseView]:
     ends, starts = plan.ends, plan.ends - [block.episodes for block in plan.blocks]
 
     def mean_shift(begin: float, end: float) -> np.ndarray:
+        if isinstance(rule := plan.blocks[0].exploit, FixedShifts):  # No replay describes it.
+            return rule.shifts * problem.scenario.strength * (end > begin)
         overlap = np.maximum(np.minimum(ends, end) - np.maximum(starts, begin), 0.0)
         return per_visit(overlap @ (run.visits * run.shifts), overlap @ run.visits)
 

@@ -111,6 +111,10 @@ def _any_solver(request: Request) -> bool:
     return not request.by_lp
 
 
+def _untargeted(request: Request) -> bool:
+    return request.target is None
+
+
 def _wants_lp(request: Request) -> bool:
     """A requested target may need a margin too thin for the ascent."""
     return request.by_lp or request.target is not None
@@ -185,6 +189,8 @@ SEARCHES = (
     Strategy("route fit", _all(_greedy, _large_dag, _planned), large_dag.fit_lowest, 3),
     Strategy("route fit", _all(_greedy, _large_dag, _simulated), large_dag.fit_range, 3),
     Strategy("policy climb", _all(_greedy, _general), general.climb_policies, 10, resumes=True),
+    Strategy("nearest policies", _all(_greedy, _general, _untargeted, _any_solver),
+             general.climb_to_nearest, 3),
     Strategy("policy lp", _all(_greedy, _general, _policies_refitted), general.refit, 3),
     Strategy("sequences", _sequenced, small_dag.search_sequences, 4, resumes=True),
     Strategy("tuning", _all(_sequenced, _simulated, _any_solver), small_dag.tune, 3),

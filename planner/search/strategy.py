@@ -67,7 +67,7 @@ def run_strategies(
 
 def _announce(request: Request, findings: Findings) -> None:
     verified = (c.damage for c in findings.candidates[1:] if admissible(request, c) and not c.lucky)
-    if (damage := max(verified, default=None)) is not None:
+    if damage := max(verified, default=0.0):
         request.clock.whole.headline = f"Verified a plan of planned damage {damage:.4g}. "
 
 

@@ -11,6 +11,7 @@ from ...models.plans.rules import weakened
 from ...solvers.fitting import outgrows_lp
 from ...solvers.programs.schedule_lp import cheapest_fit
 from ..attacks.baselines import baseline_plans, penalty_plan
+from ..evaluation.endings import has_planned_run
 from ..request import Request
 from .candidates import Candidate, confirm, entered
 from .choice import admissible, choose_admissible, first_look, is_reliable
@@ -100,9 +101,7 @@ def _fits(candidate: Candidate) -> bool:
     grid = candidate.grid
     environment = grid.problem.environment
     modest = environment.acyclic or environment.n_edges <= sizes.THRIFTY_LOOP_EDGES
-    return (
-        candidate.plan.problem.scenario.kind.model is not None and modest and not outgrows_lp(grid)
-    )
+    return has_planned_run(candidate.plan) and modest and not outgrows_lp(grid)
 
 
 def _cheapest(request: Request, like: Candidate, margin: float) -> Candidate | None:

@@ -1,5 +1,7 @@
 """One description of a result's rows, from which every format is made."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -14,7 +14,7 @@ import sysconfig
 import uuid
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from ....models.jit.classes import is_compiled, jit_contents
 
@@ -22,7 +22,7 @@ _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getuse
 _OURS = __name__.partition(".")[0]
 _BOOKKEEPING = {"__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__dataclass_fields__", "__dataclass_params__", "__static_attributes__"}
-_BOOKKEEPING |= {"__annotations__", "__annotations_cache__", "__annotate_func__"}
+_BOOKKEEPING |= {"__annotations__", "__annotations_cache__", "__classdictcell__"}
 """What Python adds to a class, which says nothing more about what it does."""
 
 
@@ -54,6 +54,8 @@ class _Reader(pickle.Pickler):
                 sorted(map(repr, c)) if type(c) is frozenset else c for c in found.co_consts
             ]
             return [found.co_code, constants, found.co_names]
+        if isinstance(found, TypeVar) or getattr(found, "__name__", None) == "__annotate__":
+            return []  # Types change nothing that a class does.
         if isinstance(found, type | FunctionType | ModuleType):
             module = found.__name__ if isinstance(found, ModuleType) else found.__module__
             if not (is_compiled(found) or self._is_users(module)) or id(found) in self._seen:

@@ -7,6 +7,7 @@ sequences of stalls.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -20,6 +21,7 @@ from ...request import Request
 from ..candidates import Candidate, certify
 from ..choice import admissible
 from ..findings import Findings
+from ..near_routes import near_routes
 from .attempts import Attempt
 from .harm import blame, decisive, few_routes, worst_within
 from .hill_climb import PolicySearch
@@ -28,6 +30,8 @@ _POOL, _MOST_REPLAYS = 3, 12
 _ROUTES = 32
 _BEFORE_REPLAYS = 0.9
 """The share of the time for the climb, which leaves some for verifying what it finds."""
+_NEAREST, _FAR = 2, 1.5
+"""So many policies share one more climb's effort, if they would do so many times its damage."""
 _NEAR = 0.95
 """A plan with this share of the best score is as good, if the mean-field run bears it out."""
 
@@ -40,6 +44,23 @@ def climb_policies(request: Request, findings: Findings) -> None:
     findings.add(*_pool(request, search))
     if request.problem.environment.acyclic and (request.by_lp or not search.finished):
         findings.routes = _routes(request, search.best())
+
+
+def climb_to_nearest(request: Request, findings: Findings) -> None:
+    """Climb toward each of the nearest policies that would do far more than has been found.
+
+    Near the δ that breaks a victim most attempts do no damage, and so show no way up. With a target
+    they do, by its lead.
+    """
+    problem, search = request.problem, findings.search(PolicySearch)
+    reached = max(search.scores.values()) if search else 0.0
+    routes = [route for _, route in near_routes(problem) if problem.damage(route) > _FAR * reached]
+    for route in routes[:_NEAREST]:
+        target = decisive(blame(problem, problem.policy(route)))
+        if target and not request.clock.expired():
+            aimed = replace(request, effort=request.effort / _NEAREST).aiming(target=target)
+            (search := PolicySearch(aimed)).run(request.clock)
+            findings.add(*_pool(aimed, search))
 
 
 def _pool(request: Request, search: PolicySearch) -> tuple[Candidate, ...]:
