@@ -4,7 +4,9 @@ import re
 import shlex
 
 import pytest
-from support import ROOT, cli
+from support import ROOT
+
+from poisonplan.cli import app
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 GUIDES = ("tutorial", "my-mdp", "my-learner", "my-attack", "gymnasium", "paper-table")
@@ -28,8 +30,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
             ran += 1
         for line in text.splitlines():
             if language == "sh" and line.startswith("poisonplan "):
-                done = cli(*shlex.split(line, comments=True)[1:])
-                assert done.returncode == 0, (line, done.stderr)
+                assert not app(shlex.split(line, comments=True)[1:], standalone_mode=False), line
                 ran += 1
     assert ran
 
