@@ -76,12 +76,14 @@ def first_plans(request: Request, bar: float = 0.0) -> list[Start]:
     targets = [goal.target] if goal.target else [route for _, route in near_routes(problem)]
     hopeful = [t for t in targets if goal.most_gain(problem.damage(t)) > bar + problem.tolerance]
     starts: list[Start] = []
-    modest = problem.few_paths or problem.environment.n_edges <= sizes.REFITTED_EDGES
+    # With many paths the fits are dear, and gain little once the mildest target has been matched.
+    modest = problem.environment.n_edges <= sizes.REFITTED_EDGES and hopeful == targets
+    fits = problem.few_paths or modest
     for target in hopeful[: max(3, round(_TARGETS * min(request.effort, 3)))]:
         if request.clock.expired():
             break
         starts.append(_swap(problem, target))
-        if modest and problem.scenario.kind.model and not needs_rates(problem):
+        if fits and problem.scenario.kind.model and not needs_rates(problem):
             starts.append(_held(request, target))
     return starts
 
