@@ -6,7 +6,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -17,7 +16,7 @@ from joblib import Parallel, delayed
 from poisonplan.planner import generate, plan
 from poisonplan.planner.search import strategies
 
-from .common import LEARNERS, fresh_graphs, print_table
+from .common import LEARNERS, compile_once, fresh_graphs, print_table
 from .large_graphs import layered
 
 Case = tuple[Any, dict[str, Any]]
@@ -55,6 +54,7 @@ def groups(folder: Path) -> dict[str, list[Case]]:
         "chance, planned": planned(slippery),
         "loops": looping,
         "loops, planned": planned(looping),
+        "loops, small total": [(m, own | {"total": t}) for m, own in looping for t in (10, 40)],
         "softmax and UCB": [(g, {"explore": e}) for g in graphs[::6] for e in ("softmax", "ucb")],
         "random victim, planned": planned([(graph, random) for graph in [*graphs[::6], *large]]),
     }
@@ -95,15 +95,9 @@ PARTS = {
 ALWAYS = ("bound", "race")
 
 
-@cache
-def _compile() -> None:
-    for source in ("example:stall", "example:river", layered(6, 4, 3)):
-        plan(source, effort=0.05)
-
-
 def run(case: Case, off: str | None) -> Run:
     switch = nullcontext() if off is None else PARTS[off][0]() if off in PARTS else without(off)
-    _compile()
+    compile_once()
     began = time.process_time()
     with switch:
         result = plan(case[0], **UNHURRIED | case[1])

@@ -2,12 +2,15 @@
 
 import csv
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from joblib import Parallel, delayed
 
-from poisonplan.planner import generate
+from poisonplan.planner import generate, plan
+
+from .large_graphs import layered
 
 DATA = Path(__file__).parent / "data"
 LEARNERS = ("average", "q-learning")
@@ -18,6 +21,13 @@ GRID: dict[str, Any] = {"alpha": 0.1, "warm": 100, "episodes": 900, "epsilon": 0
 
 def on_all_cores(work: Callable[..., Any], items: Iterable[Any], options: Any) -> list[Any]:
     return list(Parallel(-1)(delayed(work)(item, options) for item in items))
+
+
+@cache
+def compile_once() -> None:
+    """For workers, which can find a cached function only in a module that they can import."""
+    for source in ("example:stall", "example:river", layered(6, 4, 3)):
+        plan(source, effort=0.05)
 
 
 def reference() -> dict[str, dict[str, str]]:

@@ -47,17 +47,16 @@ def climb_policies(request: Request, findings: Findings) -> None:
 
 
 def climb_to_nearest(request: Request, findings: Findings) -> None:
-    """Climb toward each of the nearest policies that would do far more than has been found.
+    """Climb toward each of the nearest policies, if it would do far more than has been found.
 
     Near the δ that breaks a victim most attempts do no damage, and so show no way up. With a target
     they do, by its lead.
     """
     problem, search = request.problem, findings.search(PolicySearch)
     reached = max(search.scores.values()) if search else 0.0
-    routes = [route for _, route in near_routes(problem) if problem.damage(route) > _FAR * reached]
-    for route in routes[:_NEAREST]:
+    for _, route in near_routes(problem)[:_NEAREST]:
         target = decisive(blame(problem, problem.policy(route)))
-        if target and not request.clock.expired():
+        if target and problem.damage(route) > _FAR * reached and not request.clock.expired():
             aimed = replace(request, effort=request.effort / _NEAREST).aiming(target=target)
             (search := PolicySearch(aimed)).run(request.clock)
             findings.add(*_pool(aimed, search))
