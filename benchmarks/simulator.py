@@ -3,7 +3,6 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
@@ -25,6 +24,8 @@ from poisonplan.simulator.trials import run_trials
 from .common import GRID, LEARNERS, fresh_graphs, print_table
 
 TRIALS, TURNS = 4000, 5
+LOOP_TURNS = 15
+"""With loops there is one task, so only more turns can even out the machine's noise."""
 KINDS = {"Rules": (None, None), "Fences": (CORRIDORS[0], None), "Prices": (None, PRICINGS[0])}
 
 
@@ -173,8 +174,10 @@ def loop_rows() -> Iterator[list[str]]:
     """Against the learner's own plain loop, and against that of Q-learning."""
     for learner, alpha in (("q-learning", GRID["alpha"]), ("average", None)):
         attack = plan("example:grid", trials=100, **GRID | {"learner": learner, "alpha": alpha})
-        against = cache(partial(compared, attack.plan, TRIALS // 4, turns=3 * TURNS))
-        yield [learner, f"{against(learner == 'average'):.1f}", f"{against(False):.1f}"]
+        plain = own = compared(attack.plan, TRIALS // 4, turns=LOOP_TURNS)
+        if learner == "average":
+            own = compared(attack.plan, TRIALS // 4, averages=True, turns=LOOP_TURNS)
+        yield [learner, f"{own:.1f}", f"{plain:.1f}"]
 
 
 def wrapper_rows() -> Iterator[list[str]]:

@@ -56,10 +56,12 @@ class _Fork:
     def __init__(self, run: Callable[[int], Any], clock: Clock) -> None:
         self._run, self._clock, self._closed = run, clock, False
         self._pipe, theirs = Pipe()
-        # Python warns of any other thread, and `_can_fork` has looked at which they are.
-        with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            # multiprocessing's own start would wait for a thread that reads the standard input.
-            if not (pid := os.fork()):
+        with theirs:
+            # Python warns of any other thread, and `_can_fork` has looked at which they are.
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                # multiprocessing's own start would wait for a thread that reads the standard input.
+                pid = os.fork()
+            if not pid:
                 try:
                     self._serve(theirs)
                 finally:

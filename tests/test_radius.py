@@ -203,7 +203,7 @@ def test_a_real_break_is_reported_though_the_choice_of_a_plan_takes_all_its_time
     replanned = real_break._replanned
     monkeypatch.setattr(real_break, "_replanned", slow)
     request = make_request(graph(FORK), {"trials": 200, "time_limit": 600})
-    assert real_break.real_break(request, 0.5, None).share >= 0.05
+    assert real_break.real_break(request, None).share >= 0.05
 
 
 @pytest.mark.parametrize(("harmed", "run", "share"), [(1, 10, 0), (9, 10, 0.9), (6, 100, 0.06)])

@@ -5,8 +5,9 @@ unknown keywords, `help()`, and type checkers, which see the dataclass's constru
 command's own signature.
 """
 
+from __future__ import annotations
+
 import inspect
-from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import wraps
@@ -45,7 +46,7 @@ def takes[**P, R](call: Callable[P, object]) -> Callable[[Callable[..., R]], Cal
     """Give a function that collects `**options` the signature of `call`."""
 
     def declare(function: Callable[..., R]) -> Callable[P, R]:
-        signature = inspect.signature(call, annotation_format=Format.FORWARDREF)
+        signature = inspect.signature(call)
 
         @wraps(function)
         def checked(*args: P.args, **keywords: P.kwargs) -> R:

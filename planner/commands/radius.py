@@ -110,7 +110,7 @@ def _radius(request: Request, own: RadiusOptions) -> RadiusResult:
     deltas = curve_deltas(own.points, own.max_delta or 2 * reach)
     jobs = [  # The first changes `breaker`. Then come the longest, so that the lanes end together.
         partial(close_in, breaker) if breaker and not safe else lambda _: safe,
-        partial(_real, failing, idle.plan, plan, breaks_at),
+        partial(_real, failing, idle.plan, plan if breaks_at else None),
         *(partial(curve_attack, d) for d in reversed(deltas)),
     ]
     safe, real, *attacks = in_lanes(request.part(0.75 if own.edges else 1.0), jobs)
@@ -155,17 +155,13 @@ def _certified(failing: float, request: Request) -> float:
     return math.inf if unbreakable(request) and sure else certified
 
 
-def _real(
-    failing: float, idle: Plan, known: Plan | None, breaks_at: float, request: Request
-) -> RealBreak | None:
-    """The real break. `known` breaks the mean-field victim at `breaks_at`."""
-    problem = request.problem
+def _real(failing: float, idle: Plan, known: Plan | None, request: Request) -> RealBreak | None:
+    """The real break. `known` is an attack that breaks the mean-field victim."""
     if failing >= TOLERATED:
         return RealBreak(idle, failing)
     if not request.run.trials or unbreakable(request):
         return None
-    guess = breaks_at if 0 < breaks_at < math.inf else problem.unit / (problem.scenario.p or 1)
-    return real_break(request, 0.8 * guess, known if breaks_at else None)
+    return real_break(request, known)
 
 
 def _notes(request: Request, failing: float) -> list[str]:

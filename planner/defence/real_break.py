@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from ...models import sizes
 from ...models.errors import OutOfTime
 from ...models.plans.plan import Plan, rescaled_plan
+from ...models.problem import Problem
 from ...models.types import Flags, Ints, Route
 from ...simulator.trials import run_trials
 from ..evaluation.certificate import TOLERATED
@@ -21,6 +22,8 @@ from ..search.luck import first_plans, steered
 from ..search.strategies import find_plans
 from .least_break import with_delta
 
+_LUCKY = 0.8
+"""Real victims break at about this share of the δ that the mean-field one needs."""
 _ROUNDS = 3
 """How often the attack is planned anew, for the δ that the last one needed."""
 _NEAR = 0.3
@@ -54,18 +57,23 @@ class RealBreak:
         return self.plan.problem.scenario.delta
 
 
-def real_break(request: Request, guess: float, known: Plan | None) -> RealBreak | None:
+def real_break(request: Request, known: Plan | None) -> RealBreak | None:
     """`known` is a plan that breaks the mean-field victim."""
     request = replace(request, goal=Goal(simulated=True, counts_victims=True))
     trials, choosing = min(request.run.trials, _CHOOSING_TRIALS), request.part(_CHOOSING_TIME)
-    if known and request.problem.budget.limits:  # Plans then scale down, but seldom up.
-        guess = _APART * known.problem.scenario.delta
     with suppress(OutOfTime):
-        best = _replanned(choosing, guess, known, trials)
+        best = _replanned(choosing, _first_guess(request.problem, known), known, trials)
         if best and known:
             best = _undercut(choosing, best, known.problem.scenario.delta, trials)
         return best and _least(request, best.plan, request.run.trials, REPORTING, _PRECISION)
     return None
+
+
+def _first_guess(problem: Problem, known: Plan | None) -> float:
+    """Under a limit on the run it is too high, since plans then scale down but seldom up."""
+    if known is None:
+        return _LUCKY * (problem.unit / (problem.scenario.p or 1))
+    return (_APART if problem.budget.limits else _LUCKY) * known.problem.scenario.delta
 
 
 def _replanned(request: Request, delta: float, known: Plan | None, trials: int) -> RealBreak | None:

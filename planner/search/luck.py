@@ -76,16 +76,22 @@ def first_plans(request: Request, bar: float = 0.0) -> list[Start]:
     targets = [goal.target] if goal.target else [route for _, route in near_routes(problem)]
     hopeful = [t for t in targets if goal.most_gain(problem.damage(t)) > bar + problem.tolerance]
     starts: list[Start] = []
-    # With many paths the fits are dear, and gain little once the mildest target has been matched.
-    modest = problem.environment.n_edges <= sizes.REFITTED_EDGES and hopeful == targets
-    fits = problem.few_paths or modest
+    fits = _worth_fitting(problem, matched=hopeful != targets)
     for target in hopeful[: max(3, round(_TARGETS * min(request.effort, 3)))]:
         if request.clock.expired():
             break
         starts.append(_swap(problem, target))
-        if fits and problem.scenario.kind.model and not needs_rates(problem):
+        if fits:
             starts.append(_held(request, target))
     return starts
+
+
+def _worth_fitting(problem: Problem, matched: bool) -> bool:
+    """With many paths the fits are dear, and gain little once the mildest target is `matched`."""
+    if problem.scenario.kind.model is None or needs_rates(problem):
+        return False
+    modest = problem.environment.n_edges <= sizes.REFITTED_EDGES
+    return problem.few_paths or (modest and not matched)
 
 
 def _swap(problem: Problem, target: Route) -> Start:

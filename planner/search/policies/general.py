@@ -52,13 +52,14 @@ def climb_to_nearest(request: Request, findings: Findings) -> None:
     Near the δ that breaks a victim most attempts do no damage, and so show no way up. With a target
     they do, by its lead.
     """
-    problem, search = request.problem, findings.search(PolicySearch)
-    reached = max(search.scores.values()) if search else 0.0
+    problem, earlier = request.problem, findings.search(PolicySearch)
+    reached = max(earlier.scores.values()) if earlier else 0.0
     for _, route in near_routes(problem)[:_NEAREST]:
         target = decisive(blame(problem, problem.policy(route)))
         if target and problem.damage(route) > _FAR * reached and not request.clock.expired():
             aimed = replace(request, effort=request.effort / _NEAREST).aiming(target=target)
-            (search := PolicySearch(aimed)).run(request.clock)
+            search = PolicySearch(aimed)
+            search.run(request.clock)
             findings.add(*_pool(aimed, search))
 
 
